@@ -1,0 +1,66 @@
+"""Versioned JSON files that are either whole or absent."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+FORMAT_VERSION = 1
+
+StrPath: TypeAlias = str | os.PathLike[str]
+T = TypeVar("T")
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a temporary path that is renamed to `path` if the block succeeds."""
+    path = Path(path)
+    temporary = path.with_name(f".{os.urandom(6).hex()}{path.suffix}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    except FileNotFoundError as error:
+        raise FileNotFoundError(error.errno, error.strerror, str(path)) from None
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def save_json(path: StrPath, fields: Mapping[str, object]) -> None:
+    """Write `fields` and the format version, with each entry of a list on a line of its own."""
+    encode = json.JSONEncoder(allow_nan=False).encode
+
+    def lay_out(value: object) -> str:
+        if isinstance(value, list):
+            return "[\n    " + ",\n    ".join(map(encode, value)) + "\n  ]"
+        return encode(value)
+
+    fields = {"format_version": FORMAT_VERSION, **fields}
+    body = ",\n".join(f"  {encode(key)}: {lay_out(value)}" for key, value in fields.items())
+    with replacing(path) as temporary:
+        temporary.write_text(f"{{\n{body}\n}}\n", encoding="utf-8")
+
+
+def load_json(path: StrPath, parse: Callable[[dict[str, Any]], T]) -> T:
+    """Return `parse` of a file's fields; any fault in them is a ValueError that names the file."""
+    try:
+        fields = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path}: damaged, or not JSON ({error})") from None
+    version = fields.get("format_version") if isinstance(fields, dict) else None
+    if type(version) is not int or version < 1:
+        raise ValueError(f"{path}: not a pycongeal file (no valid format_version)")
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path}: format_version {version} is newer than this pycongeal reads "
+            f"({FORMAT_VERSION}); upgrade pycongeal"
+        )
+    try:
+        return parse(fields)
+    except KeyError as error:
+        raise ValueError(f"{path}: the field {error} is missing") from None
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path}: {error}") from None
