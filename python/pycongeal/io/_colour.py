@@ -1,0 +1,82 @@
+"""Bring pictures of different kinds to one kind, so that their pixels can be compared."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from pycongeal.io._file import Array, ImageFile
+from pycongeal.io._paths import abridge
+
+_KINDS = {1: "grey", 2: "grey with alpha", 3: "colour", 4: "colour with alpha"}
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
+
+
+def harmonise(files: Sequence[ImageFile]) -> tuple[list[Array], list[str]]:
+    """Return every item with the commonest channels and the greatest depth, and notes on that.
+
+    An item that needs no change is returned as the same object.
+    """
+    pictures = [_colours(file) for file in files]
+    ndim = len(files[0].layout.spatial_axes)
+    counts = [items[0].shape[-1] if items[0].ndim > ndim else 1 for items in pictures]
+    votes: Counter[int] = Counter()
+    for count, items in zip(counts, pictures, strict=True):
+        votes[count] += len(items)
+    usual = max(votes, key=lambda count: (votes[count], count))
+    typical = files[counts.index(usual)]
+    # Arrays hold measurements; only in image files does the depth imply a white level.
+    is_picture = [file.path.suffix.lower() != ".npy" for file in files]
+    deep = any(
+        p and items[0].dtype == np.uint16 for p, items in zip(is_picture, pictures, strict=True)
+    )
+
+    converted, deepened = [], []
+    for place, (file, count) in enumerate(zip(files, counts, strict=True)):
+        if deep and is_picture[place] and pictures[place][0].dtype == np.uint8:
+            pictures[place] = [item.astype(np.uint16) * np.uint16(257) for item in pictures[place]]
+            deepened.append(file.path.name)
+        if count == usual:
+            continue
+        if max(count, usual) > 4 or "C" in file.layout.channel_axis + typical.layout.channel_axis:
+            raise ValueError(
+                f"{file.path} has {count} channel(s) but {typical.path} has {usual}; "
+                "the items of a set must have the same channels"
+            )
+        pictures[place] = [_convert(item, count, usual) for item in pictures[place]]
+        converted.append(file.path.name)
+
+    notes = []
+    if converted:
+        notes.append(f"compared as {_KINDS[usual]}, like most of the set: {abridge(converted)}")
+    if deepened:
+        notes.append(f"8-bit among 16-bit, so compared at 257 times the value: {abridge(deepened)}")
+    return [item for items in pictures for item in items], notes
+
+
+def _colours(file: ImageFile) -> Sequence[Array]:
+    palette = file.palette
+    if palette is None:
+        return file.items
+    if (palette == palette[:, :1]).all() and palette.shape[1] < 4:
+        palette = palette[:, 0]
+    return [palette[item] for item in file.items]
+
+
+def _convert(item: Array, count: int, wanted: int) -> Array:
+    """Change between grey and colour, with or without alpha, which an even count implies."""
+    if count == 1:
+        item = item[..., None]
+    colour = item[..., : 3 if count > 2 else 1]
+    if count > 2 >= wanted:
+        grey = (colour @ _LUMA)[..., None]
+        colour = (grey if item.dtype.kind == "f" else grey.round()).astype(item.dtype)
+    elif wanted > 2 >= count:
+        colour = colour.repeat(3, axis=-1)
+    if wanted % 2:
+        return colour[..., 0] if wanted == 1 else colour
+    opaque = np.iinfo(item.dtype).max if item.dtype.kind in "iu" else 1
+    alpha = np.full_like(item[..., :1], opaque) if count % 2 else item[..., -1:]
+    return np.concatenate([colour, alpha], axis=-1)

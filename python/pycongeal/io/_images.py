@@ -1,0 +1,199 @@
+"""A set of images from any mixture of folders and files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple, overload
+
+from pycongeal._storage import StrPath
+from pycongeal.io import _npy
+from pycongeal.io._colour import harmonise
+from pycongeal.io._file import Array, ImageFile, UnsupportedFileError
+from pycongeal.io._paths import abridge, distinct_names, find_files
+from pycongeal.io._threads import Progress, map_files, thread_count
+
+_TIFF_SUFFIXES = (".tif", ".tiff")
+_PILLOW_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pbm", ".pgm", ".ppm")
+SUFFIXES = (*_PILLOW_SUFFIXES, *_TIFF_SUFFIXES, ".npy")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ImageSet(Sequence[Array]):
+    """The images or volumes that `read_images` found: a sequence of arrays.
+
+    Attributes
+    ----------
+    names : tuple of str
+        A distinct name per item: ``frame.png``, ``stack.tif[3]``, or ``day1/frame.png`` where
+        two files share a base name.
+    channel_axis : {None, -1, "auto"}
+        Whether the last axis holds channels, as the files state it; "auto" for .npy files, which
+        do not.
+    spatial_ndim : int
+        2 for images, 3 for volumes.
+    notes : tuple of str
+        What was skipped or converted.
+    """
+
+    names: tuple[str, ...]
+    channel_axis: Literal[-1, "auto"] | None
+    spatial_ndim: int
+    notes: tuple[str, ...]
+    _items: Sequence[Array]
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    @overload
+    def __getitem__(self, index: int) -> Array: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Array]: ...
+    def __getitem__(self, index: int | slice) -> Array | Sequence[Array]:
+        return self._items[index]
+
+    def __repr__(self) -> str:
+        return f"ImageSet({len(self)} items: {abridge(self.names)})"
+
+
+class StoredFiles(NamedTuple):
+    """Files by their distinct names, with their items as they are stored."""
+
+    files: dict[str, ImageFile]
+    notes: list[str]
+    axes_guessed: bool
+
+
+def read_images(
+    paths: StrPath | Iterable[StrPath],
+    *,
+    axes: str | None = None,
+    workers: int | None = None,
+    progress: Progress = None,
+) -> ImageSet:
+    """Read images or volumes at their full bit depth.
+
+    Pictures are turned upright as their EXIF tag says, palettes are looked up, and a grey picture
+    among colour ones, or the reverse, is converted to match the majority.
+
+    Parameters
+    ----------
+    paths : path or iterable of paths
+        Folders, image files, multi-page TIFFs and .npy files, read in the order given. A folder
+        is read in natural order (2 before 10), without its hidden files, subfolders and files of
+        other types. A lone .npy is a stack of items; one among several files is a single item.
+    axes : str, optional
+        One letter per axis of each TIFF or .npy file, in place of what it says: T counts items,
+        Z, Y and X are space, and C is channels.
+    workers : int, optional
+        Threads to decode with; by default, the CPUs that the process may use.
+    progress : callable, optional
+        Called with the fraction of the files that have been read.
+
+    Returns
+    -------
+    ImageSet
+        A sequence of arrays of shape ``([planes,] rows, cols[, channels])``.
+
+    Raises
+    ------
+    FileNotFoundError
+        If a path does not exist.
+    ValueError
+        If there is no image, a file is damaged or ambiguous, or images are mixed with volumes.
+    """
+    return gather(read_files(paths, axes=axes, workers=workers, progress=progress))
+
+
+def read_files(
+    paths: StrPath | Iterable[StrPath],
+    *,
+    axes: str | None = None,
+    workers: int | None = None,
+    progress: Progress = None,
+) -> StoredFiles:
+    """Read as `read_images` does, but keep each file's own kind of pixel."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    found, skipped = find_files(given, SUFFIXES)
+    if not found:
+        where = f" in {abridge(given)}" if given else ""
+        raise ValueError(f"no images{where}; the types read are {' '.join(SUFFIXES)}")
+    names = distinct_names(found)
+    threads = thread_count(workers)
+    letters = axes.upper() if axes else None
+
+    def read(path: Path) -> ImageFile:
+        with naming_faults(path):
+            return _read_file(path, letters, threads, alone=len(found) == 1)
+
+    size = sum(path.stat().st_size for path in found)
+    files = map_files(read, found, size=size, workers=threads, progress=progress)
+    _check_axes(files)
+    notes = [f"skipped, as not images: {abridge([p.name for p in skipped])}"] if skipped else []
+    guessed = axes is None and all(path.suffix.lower() == ".npy" for path in found)
+    return StoredFiles(dict(zip(names, files, strict=True)), notes, guessed)
+
+
+def gather(stored: StoredFiles) -> ImageSet:
+    """Make one set of comparable items."""
+    files, notes, guessed = stored
+    items, conversions = harmonise(list(files.values()))
+    ndim = len(next(iter(files.values())).layout.spatial_axes)
+    stated: Literal[-1] | None = -1 if items[0].ndim > ndim else None
+    return ImageSet(
+        item_names(files), "auto" if guessed else stated, ndim, (*notes, *conversions), items
+    )
+
+
+def item_names(files: dict[str, ImageFile]) -> tuple[str, ...]:
+    return tuple(
+        f"{name}[{index}]" if len(file.items) > 1 else name
+        for name, file in files.items()
+        for index in range(len(file.items))
+    )
+
+
+@contextmanager
+def naming_faults(path: Path) -> Iterator[None]:
+    """Turn whatever a decoder raises on a bad file into a ValueError that names the file."""
+    try:
+        yield
+    except (MemoryError, PermissionError, FileNotFoundError, ImportError):
+        raise
+    except UnsupportedFileError as error:
+        raise ValueError(f"{path}: {error}") from None
+    except Exception as error:
+        raise ValueError(f"{path}: damaged or truncated ({error})") from error
+
+
+def _read_file(path: Path, axes: str | None, threads: int, *, alone: bool) -> ImageFile:
+    # The decoders are imported here because each costs as much as aligning a small set.
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        return _npy.read(path, axes, alone=alone)
+    if suffix in _TIFF_SUFFIXES:
+        from pycongeal.io import _tiff
+
+        return _tiff.read(path, axes, threads if alone else 1)
+    if suffix in _PILLOW_SUFFIXES:
+        from pycongeal.io import _pillow
+
+        return _pillow.read(path)
+    raise UnsupportedFileError(f"not an image; the types read are {' '.join(SUFFIXES)}")
+
+
+def _check_axes(files: Sequence[ImageFile]) -> None:
+    unlabelled = [file.path for file in files if file.layout.item_axis in ("I", "Q")]
+    if len(unlabelled) > 1:
+        raise ValueError(
+            f"{abridge(unlabelled)} do not say what their pages are; pass --axes (axes= in Python) "
+            "ZYX if each file is a volume, or TYX if each page is an image"
+        )
+    by_axes = {file.layout.spatial_axes: file.path for file in reversed(files)}
+    if len(by_axes) > 1:
+        raise ValueError(
+            f"{by_axes['ZYX']} is a volume but {by_axes['YX']} is 2-D; a set cannot mix the two"
+        )

@@ -1,0 +1,44 @@
+"""NumPy's .npy files, which say nothing of their axes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pycongeal.io._file import Array, ImageFile, Layout, UnsupportedFileError
+
+
+def load(path: Path) -> Array:
+    """Map the file; a header that claims more than the file holds fails here, at no cost."""
+    array = np.lib.format.open_memmap(path, mode="r")
+    if array.dtype.kind not in "biuf":
+        raise UnsupportedFileError(f"it holds {array.dtype}, not real numbers")
+    return np.asarray(array)
+
+
+def save(path: Path, array: Array) -> None:
+    with path.open("wb") as stream:  # Given a name, numpy would append .npy to FRAME.NPY.
+        np.save(stream, array)
+
+
+def read(path: Path, axes: str | None, *, alone: bool) -> ImageFile:
+    """Read a lone file as a stack of items, and one of several as a single item."""
+    array = load(path).copy()
+    layout = Layout(array.shape, axes or _usual_axes(array.shape, alone))
+
+    def write(target: Path, items: Sequence[Array]) -> None:
+        if len({item.shape for item in items}) > 1:
+            raise ValueError(f"{path}: its items now differ in size, which an .npy cannot hold")
+        save(target, layout.join(items))
+
+    return ImageFile(path, layout, layout.split(array), write)
+
+
+def _usual_axes(shape: tuple[int, ...], alone: bool) -> str:
+    colour = len(shape) > 2 and shape[-1] in (3, 4)
+    axes = {2: "YX", 3: "TYX" if alone else "ZYX", 4: "TZYX", 5: "TZYXC"}.get(len(shape) - colour)
+    if axes is None:
+        raise UnsupportedFileError(f"an array of shape {shape} is neither images nor volumes")
+    return axes + "S" * colour
