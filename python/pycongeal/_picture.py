@@ -1,0 +1,121 @@
+"""The before/after picture of a congealed set."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+_COLUMNS = 10
+_THUMBNAIL = 84
+_GAP = 6
+_CAPTION = 26
+_PANEL = _COLUMNS // 2 * (_THUMBNAIL + _GAP) - _GAP
+_PAPER, _INK, _FLAG = "#ffffff", "#202020", "#e0301e"
+
+
+def before_after(
+    before: NDArray[Any],
+    template: NDArray[Any],
+    aligned: NDArray[Any],
+    ok: NDArray[np.bool_],
+    *,
+    channel_axis: int | Literal["auto"] | None,
+    originals: Sequence[NDArray[Any]] | NDArray[Any] | None = None,
+) -> Image.Image:
+    """Draw the mean before and after alignment, above a sample of the items.
+
+    Flagged items are framed in red, and volumes are shown by their middle plane. Only the items
+    that are drawn are touched, so the cost does not grow with the set.
+    """
+    channels = channel_axis is not None
+    if channel_axis == "auto":
+        channels = template.ndim > 2 and template.shape[-1] in (3, 4)
+    shown = _sample(ok)
+    means = [_plane(mean, channels, _PANEL) for mean in (before, template)]
+    strips = {
+        title: [_plane(items[index], channels, _THUMBNAIL) for index in shown]
+        for title, items in (("Items before", originals), ("Items after", aligned))
+        if items is not None
+    }
+    window = _window(means, tail=0.1)
+    panels = [_render(mean, window, _PANEL) for mean in means]
+    # A stray item must not set the contrast of the others.
+    first_strip = next(iter(strips.values()))
+    window = _window([p for p, i in zip(first_strip, shown, strict=True) if ok[i]] or first_strip)
+    rows = {title: [_render(p, window, _THUMBNAIL) for p in row] for title, row in strips.items()}
+
+    heights = [max(tile.height for tile in row) for row in (panels, *rows.values())]
+    size = 2 * _PANEL + 3 * _GAP, sum(heights) + (len(heights) + 1) * _CAPTION
+    picture = Image.new("RGB", size, _PAPER)
+    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(14)
+
+    def caption(text: str, left: int, bottom: int, colour: str = _INK) -> None:
+        draw.text((left, bottom - _CAPTION + _GAP), text, colour, font)
+
+    top = _CAPTION
+    titles = f"Mean before ({len(ok)} items)", f"Mean after ({np.count_nonzero(ok)} aligned)"
+    for left, title, panel in zip((_GAP, _PANEL + 2 * _GAP), titles, panels, strict=True):
+        caption(title, left, top)
+        picture.paste(panel, (left, top))
+    top += heights[0]
+    lefts = range(_GAP, size[0], _THUMBNAIL + _GAP)
+    for (title, tiles), height in zip(rows.items(), heights[1:], strict=True):
+        top += _CAPTION
+        caption(title, _GAP, top)
+        for left, index, tile in zip(lefts, shown, tiles, strict=False):
+            picture.paste(tile, (left, top))
+            if not ok[index]:
+                frame = left - 2, top - 2, left + tile.width + 1, top + tile.height + 1
+                draw.rectangle(frame, outline=_FLAG, width=3)
+        top += height
+    for left, index in zip(lefts, shown, strict=False):
+        text, colour = (f"{index}", _INK) if ok[index] else (f"{index} flagged", _FLAG)
+        caption(text, left, top + _CAPTION - 2, colour)
+    return picture
+
+
+def _sample(ok: NDArray[np.bool_]) -> list[int]:
+    """Spread the columns over the set, keeping some for flagged items however few they are."""
+
+    def spread(indices: NDArray[np.intp], count: int) -> list[int]:
+        places = np.linspace(0, len(indices) - 1, min(count, len(indices)))
+        return [int(indices[round(place)]) for place in places]
+
+    good = np.flatnonzero(ok)
+    flagged = spread(np.flatnonzero(~ok), max(_COLUMNS // 3, _COLUMNS - len(good)))
+    return sorted(flagged + spread(good, _COLUMNS - len(flagged)))
+
+
+def _plane(item: NDArray[Any], channels: bool, side: int) -> NDArray[np.float32]:
+    """Reduce an item to a (rows, cols, 1 or 3) plane not much larger than it will be drawn."""
+    if not channels:
+        item = item[..., None]
+    if item.ndim == 4:
+        item = item[len(item) // 2]
+    step = max(1, max(item.shape[:2]) // (4 * side))
+    plane = item[::step, ::step, :3].astype(np.float32)
+    return plane[..., [0, 1, 0]] if plane.shape[-1] == 2 else plane
+
+
+def _window(planes: Sequence[NDArray[np.float32]], tail: float = 0.5) -> tuple[float, float]:
+    """Return the values to draw as black and white, leaving `tail` percent beyond each."""
+    values = np.concatenate([plane[np.isfinite(plane)] for plane in planes])
+    if values.size:
+        for percent in (tail, 0):
+            low, high = np.percentile(values, (percent, 100 - percent))
+            if low < high:
+                return float(low), float(high)
+    return 0.0, 1.0
+
+
+def _render(plane: NDArray[np.float32], window: tuple[float, float], side: int) -> Image.Image:
+    low, high = window
+    levels = np.nan_to_num((plane.clip(low, high) - low) / (high - low) * 255)
+    image = Image.fromarray(np.broadcast_to(levels.round(), (*plane.shape[:2], 3)).astype(np.uint8))
+    zoom = side / max(image.size)
+    size = max(1, round(image.width * zoom)), max(1, round(image.height * zoom))
+    return image.resize(size, Image.Resampling.NEAREST if zoom > 3 else Image.Resampling.HAMMING)

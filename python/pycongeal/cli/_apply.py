@@ -1,0 +1,235 @@
+"""``pycongeal apply``: put saved transforms on other images, or on points."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from pycongeal._transform import Transform
+from pycongeal.cli import _images
+from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._matching import find_item, name_lookup, pair
+from pycongeal.cli._output import OutputFolder
+from pycongeal.io import _npy, _table, _transforms
+from pycongeal.io._file import Array, ImageFile
+from pycongeal.io._images import SUFFIXES, item_names, naming_faults, read_files
+from pycongeal.io._paths import abridge, distinct_names, find_files, natural_key
+
+SUMMARY = "put saved transforms on other images, label maps or points"
+
+# The columns that can tie a row to an item, in order of preference. Only the first takes numbers.
+_ITEM_COLUMNS = ("item", "file", "name")
+# An integer image with no more values than this may well be a label map.
+_FEW_VALUES = 32
+
+
+@dataclass(frozen=True)
+class _Move:
+    """A transform in the direction asked for, with the grids that it joins if they are known."""
+
+    transform: Transform
+    name: str
+    status: str = "OK"
+    source_shape: tuple[int, ...] | None = None
+    target_shape: tuple[int, ...] | None = None
+
+
+@dataclass
+class _Moves:
+    """Hands out the moves, and remembers which of those handed out had been flagged."""
+
+    moves: list[_Move]
+    flagged: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def ndim(self) -> int:
+        return self.moves[0].transform.ndim
+
+    @property
+    def names(self) -> list[str]:
+        return [move.name for move in self.moves]
+
+    def take(self, index: int) -> _Move:
+        move = self.moves[index]
+        if move.status != "OK":
+            self.flagged[move.name] = move.status
+        return move
+
+    def indices_for(self, inputs: Sequence[str]) -> list[int]:
+        return [0] * len(inputs) if len(self.moves) == 1 else pair(inputs, self.names, "transforms")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "transforms",
+        metavar="TRANSFORMS",
+        type=Path,
+        help="a transforms.json, the folder that holds it, or one saved transform",
+    )
+    add("inputs", metavar="INPUT", type=Path, nargs="+", help="images, or points in .csv or .npy")
+    add("--inverse", action="store_true", help="map from the template back to each item")
+    add("--item", help="use this item's transform, by number or name, for every input")
+    add("--labels", dest="order", action="store_const", const=0, default=1, help="as --order 0")
+    add("--columns", metavar="NAME", nargs="+", help="a table's columns for [PLANE] ROW COL")
+    _images.add_arguments(parser)
+
+
+def run(options: argparse.Namespace, console: Console) -> Exit:
+    output = OutputFolder(options.output, force=options.force)
+    moves = _Moves(_read_moves(options))
+    inputs = sorted(options.inputs, key=natural_key)
+    # A folder of images may hold a stray table, so tables count only where there is no image.
+    paths = find_files(inputs, SUFFIXES)[0] or find_files(inputs, _table.SUFFIXES)[0]
+    output.protect([*paths, _transforms.locate(options.transforms)])
+    kinds = {_holds_points(path, moves.ndim, options.axes): path for path in paths}
+    if len(kinds) > 1:
+        raise ValueError(f"{kinds[True]} holds points but {kinds[False]} does not; run them apart")
+
+    with output.staging() as folder:
+        if True in kinds:
+            unit, count = "points", _move_points(folder, paths, moves, options)
+        else:
+            unit, count = "images", _move_images(folder, inputs, moves, options, console)
+    summary = f"Moved {count} {unit if count != 1 else unit[:-1]} into {options.output}"
+    if moves.flagged:
+        summary += f"\nMoved by the best guess for a flagged item: {abridge([*moves.flagged], 10)}"
+    status = Exit.SOME_FLAGGED if moves.flagged else Exit.DONE
+    return console.finish(
+        status, summary, output=str(options.output), **{unit: count}, flagged=moves.flagged
+    )
+
+
+def _read_moves(options: argparse.Namespace) -> list[_Move]:
+    saved = _transforms.read_set_or_single(options.transforms)
+    if isinstance(saved, Transform):
+        moves = [_Move(saved, options.transforms.name)]
+    else:
+        fields = saved.transforms, saved.names, saved.status, saved.item_shapes
+        moves = [_Move(*item, saved.shape) for item in zip(*fields, strict=True)]
+    if options.item is not None:
+        names = [move.name for move in moves]
+        if (index := find_item(options.item, names)) is None:
+            raise ValueError(
+                f"--item {options.item} is not a number from 0 to {len(names) - 1} or one of "
+                f"{abridge(names)}"
+            )
+        moves = [moves[index]]
+    if options.inverse:
+        moves = [
+            _Move(m.transform.inverse, m.name, m.status, m.target_shape, m.source_shape)
+            for m in moves
+        ]
+    return moves
+
+
+def _holds_points(path: Path, ndim: int, axes: str | None) -> bool:
+    if path.suffix.lower() != ".npy" or axes:
+        return path.suffix.lower() in _table.SUFFIXES
+    with naming_faults(path):
+        shape = _npy.load(path).shape
+    return len(shape) <= 3 and shape[-1:] == (ndim,)
+
+
+def _move_images(
+    folder: Path, inputs: list[Path], moves: _Moves, options: argparse.Namespace, console: Console
+) -> int:
+    with console.progress("reading") as progress:
+        read = read_files(inputs, axes=options.axes, workers=options.workers, progress=progress)
+    console.note(*read.notes)
+    first = next(iter(read.files.values()))
+    if len(first.layout.spatial_axes) != moves.ndim:
+        raise ValueError(
+            f"the transforms are {moves.ndim}-D but {first.path} was read with axes "
+            f"{first.layout.axes}; if that is wrong, pass --axes"
+        )
+    if options.order and first.palette is None and _may_be_labels(first.items[0]):
+        console.note(f"{first.path} has few values; if they are labels, pass --labels")
+    names = item_names(read.files)
+    chosen = [moves.take(index) for index in moves.indices_for(names)]
+
+    def moved(index: int, file: ImageFile, item: Array) -> Array:
+        move, shape = chosen[index], item.shape[: moves.ndim]
+        if move.source_shape not in (None, shape):
+            raise ValueError(
+                f"{names[index]} has shape {shape}, but the transform of {move.name} is for "
+                f"{move.source_shape}"
+            )
+        shape = options.shape or move.target_shape or shape
+        return _images.warp_stored(file, item, move.transform, shape, options)
+
+    _images.write_files(folder, read.files, moved, options.workers, console)
+    return len(names)
+
+
+def _may_be_labels(item: Array) -> bool:
+    sample = item.flat[:: max(1, item.size // 10_007)]
+    return item.dtype.kind in "iu" and 1 < len(np.unique(sample)) <= _FEW_VALUES
+
+
+def _move_points(
+    folder: Path, paths: list[Path], moves: _Moves, options: argparse.Namespace
+) -> int:
+    if options.columns and len(options.columns) != moves.ndim:
+        raise ValueError(f"--columns takes {moves.ndim} names for {moves.ndim}-D transforms")
+    names = distinct_names(paths)
+    count = 0
+    for place, (name, path) in enumerate(zip(names, paths, strict=True)):
+        target = folder / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        table = None
+        if path.suffix.lower() == ".npy":
+            points = _npy.load(path).astype(np.float64)
+            owners = _array_owners(path, points, moves)
+        else:
+            table = _table.read_table(path, moves.ndim, options.columns)
+            points, owners = table.points(), _table_owners(table, moves)
+        if owners is not None:
+            for owner in np.unique(owners):
+                points[owners == owner] = moves.take(owner).transform(points[owners == owner])
+        elif len(moves.moves) in (1, len(paths)):
+            points = moves.take(moves.indices_for(names)[place]).transform(points)
+        else:
+            raise ValueError(
+                f"{path} does not say which of the {len(moves.moves)} items each point is on; "
+                "add an item column (in an .npy, a first axis), give one file per item, or --item"
+            )
+        (table.write if table else _npy.save)(target, points)
+        count += points.size // moves.ndim
+    return count
+
+
+def _array_owners(path: Path, points: Array, moves: _Moves) -> Array | None:
+    """An array of shape (items, points, ndim) has a block of points for each item."""
+    if points.ndim < 3 or len(moves.moves) == 1:
+        return None
+    if len(points) != len(moves.moves):
+        raise ValueError(
+            f"{path} has points for {len(points)} items but there are {len(moves.moves)} transforms"
+        )
+    return np.arange(len(points))
+
+
+def _table_owners(table: _table.PointTable, moves: _Moves) -> Array | None:
+    """A table ties each row to an item in a column of numbers or names."""
+    column = next((name for name in _ITEM_COLUMNS if name in table.header), None)
+    if column is None or len(moves.moves) == 1:
+        return None
+    lookup = name_lookup(moves.names)
+    if column == "item":
+        lookup = {key: index for key, index in lookup.items() if not key.isdecimal()}
+        lookup |= {f"{i}{end}": i for i in range(len(moves.moves)) for end in ("", ".0")}
+    owners = []
+    for record, text in zip(table.records, table.cells(table.header.index(column)), strict=True):
+        if (owner := lookup.get(text, lookup.get(text.removeprefix("'")))) is None:
+            numbers = f"a number from 0 to {len(moves.moves) - 1} or " * (column == "item")
+            raise ValueError(
+                f"{table.path}, row {record + 1}: {column} is {text!r}, which is not {numbers}"
+                f"one of {abridge(moves.names)}"
+            )
+        owners.append(owner)
+    return np.array(owners, np.intp)

@@ -1,0 +1,68 @@
+"""What the verbs that move images share: their options, and writing each file as it came."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from itertools import accumulate
+from pathlib import Path
+
+import pycongeal as pc
+from pycongeal.cli._console import Console
+from pycongeal.io._file import Array, ImageFile
+from pycongeal.io._threads import map_files, thread_count
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("images").add_argument
+    add(
+        "--axes",
+        help="a letter per axis of TIFF and .npy inputs, such as TYX or TZYX: "
+        "T counts items, Z Y X are space, C is channels",
+    )
+    add("--shape", metavar="N", type=int, nargs="+", help="output size: [PLANES] ROWS COLS")
+    add(
+        "--order",
+        type=int,
+        choices=(0, 1, 3),
+        default=1,
+        help="interpolation: 0 nearest, 1 linear (default), 3 cubic",
+    )
+    add("--fill", metavar="VALUE", type=float, default=0, help="for pixels out of view (default 0)")
+
+
+def warp_stored(
+    file: ImageFile,
+    item: Array,
+    transform: pc.Transform,
+    shape: tuple[int, ...],
+    options: argparse.Namespace,
+) -> Array:
+    """Move one of a file's items; palette indices are never blended."""
+    order = options.order if file.palette is None else 0
+    return pc.warp(
+        item, transform, shape=shape, order=order, fill=options.fill, workers=options.workers
+    )
+
+
+def write_files(
+    folder: Path,
+    files: dict[str, ImageFile],
+    moved: Callable[[int, ImageFile, Array], Array],
+    workers: int | None,
+    console: Console,
+) -> None:
+    """Write each file into `folder`, with `moved(index in the set, file, item)` for each item."""
+    starts = accumulate((len(file.items) for file in files.values()), initial=0)
+    jobs = list(zip(files, files.values(), starts, strict=False))
+    for parent in {(folder / name).parent for name in files}:
+        parent.mkdir(parents=True, exist_ok=True)
+
+    def write(job: tuple[str, ImageFile, int]) -> None:
+        name, file, start = job
+        items = [moved(index, file, item) for index, item in enumerate(file.items, start)]
+        file.write(folder / name, items)
+
+    size = sum(item.nbytes for file in files.values() for item in file.items)
+    with console.progress("writing") as progress:
+        map_files(write, jobs, size=size, workers=thread_count(workers), progress=progress)
