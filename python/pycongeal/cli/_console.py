@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 
-from pycongeal.io._threads import Progress
+from pycongeal._options import Progress
 
 
 class Exit(IntEnum):

@@ -10,7 +10,8 @@ from pathlib import Path
 import pycongeal as pc
 from pycongeal.cli._console import Console
 from pycongeal.io._file import Array, ImageFile
-from pycongeal.io._threads import map_files, thread_count
+from pycongeal._options import thread_count
+from pycongeal.io._threads import map_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,8 @@ from pycongeal.io import _npy
 from pycongeal.io._colour import harmonise
 from pycongeal.io._file import Array, ImageFile, UnsupportedFileError
 from pycongeal.io._paths import abridge, distinct_names, find_files
-from pycongeal.io._threads import Progress, map_files, thread_count
+from pycongeal._options import Progress, thread_count
+from pycongeal.io._threads import map_files
 
 _TIFF_SUFFIXES = (".tif", ".tiff")
 _PILLOW_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pbm", ".pgm", ".ppm")

@@ -2,24 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
-Progress: TypeAlias = Callable[[float], object] | None
+from pycongeal._options import Progress
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 # Codecs release the GIL, but on smaller files the time goes to Python and threads only contend.
 _MIN_MEAN_BYTES = 16_384
-
-
-def thread_count(workers: int | None) -> int:
-    if workers is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 4
-    if workers < 1:
-        raise ValueError(f"workers must be at least 1, not {workers}")
-    return workers
 
 
 def map_files(

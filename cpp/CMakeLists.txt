@@ -1,0 +1,74 @@
+include(GNUInstallDirs)
+include(cmake/Eigen.cmake)
+
+function(congeal_settings target)
+  target_compile_features(${target} PUBLIC cxx_std_17)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  if(NOT MSVC)
+    target_compile_options(${target} PRIVATE
+      -Wall -Wextra -Wshadow -fno-math-errno $<$<BOOL:${CONGEAL_WERROR}>:-Werror>)
+  endif()
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/kernels/compile\\.cpp$")
+add_library(congeal STATIC ${sources})
+add_library(congeal::congeal ALIAS congeal)
+congeal_settings(congeal)
+target_include_directories(congeal
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE src)
+target_include_directories(congeal SYSTEM PRIVATE ${CONGEAL_EIGEN_DIR})
+# Renamed, so that the linker cannot swap in an embedder's Eigen, built with other flags.
+target_compile_definitions(congeal PRIVATE Eigen=congeal_eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+
+if(CONGEAL_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+endif()
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(congeal PRIVATE OpenMP::OpenMP_CXX)
+endif()
+
+# The kernels, once for each instruction set. No LTO, which could inline them into other code.
+function(congeal_kernels name)
+  add_library(congeal_${name} OBJECT src/kernels/compile.cpp)
+  congeal_settings(congeal_${name})
+  set_target_properties(congeal_${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  target_include_directories(congeal_${name} PRIVATE include src)
+  target_compile_definitions(congeal_${name} PRIVATE CONGEAL_ISA=${name})
+  if(NOT MSVC)
+    target_compile_options(congeal_${name} PRIVATE
+      -fopenmp-simd -fno-trapping-math -ffp-contract=fast ${ARGN})
+  endif()
+  target_sources(congeal PRIVATE $<TARGET_OBJECTS:congeal_${name}>)
+endfunction()
+
+congeal_kernels(baseline)
+if(NOT MSVC AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"
+   AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
+  congeal_kernels(avx2 -mavx2 -mfma)
+  congeal_kernels(avx512 -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
+  target_compile_definitions(congeal PRIVATE CONGEAL_X86_KERNELS)
+endif()
+
+if(CONGEAL_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${bindings})
+  congeal_settings(_core)
+  set_target_properties(congeal PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  target_link_libraries(_core PRIVATE congeal)
+  install(TARGETS _core DESTINATION pycongeal)
+else()
+  include(CMakePackageConfigHelpers)
+  set(package ${CMAKE_INSTALL_LIBDIR}/cmake/congeal)
+  configure_file(cmake/congealConfig.cmake.in congealConfig.cmake @ONLY)
+  write_basic_package_version_file(congealConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+  install(TARGETS congeal EXPORT congealTargets)
+  install(DIRECTORY include/ TYPE INCLUDE)
+  install(EXPORT congealTargets NAMESPACE congeal:: DESTINATION ${package})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/congealConfig.cmake
+                ${CMAKE_CURRENT_BINARY_DIR}/congealConfigVersion.cmake DESTINATION ${package})
+endif()

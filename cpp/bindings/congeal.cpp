@@ -1,0 +1,51 @@
+#include "congeal/congeal.hpp"
+
+#include "arrays.hpp"
+
+namespace congeal::python {
+namespace {
+
+// Enumerations cross as integers: their places in the Python layer's tuples of names.
+py::dict congeal_stacks(const py::list& stacks, const Doubles& world_from_index, int model,
+                        int features, int criterion, std::optional<Shape> shape,
+                        const py::list& mask, const py::list& item_masks,
+                        std::optional<int> reference, const std::optional<Doubles>& init,
+                        std::array<double, 3> bounds, int workers, const py::object& progress) {
+  const Transform placement = to_transforms(world_from_index).at(0);
+  const std::vector<ImageView> items = to_views(stacks, placement);
+  CongealOptions options;
+  options.model = Model(model);
+  options.features = Features(features);
+  options.criterion = Criterion(criterion);
+  options.shape = shape;
+  if (!mask.empty()) options.mask = to_views(mask, placement).at(0);
+  options.item_masks = to_views(item_masks, placement);
+  options.reference = reference;
+  if (init) options.init = to_transforms(*init);
+  options.bounds = {bounds[0], bounds[1], bounds[2]};
+  options.execution = to_execution(workers, progress);
+
+  CongealResult result;
+  {
+    const py::gil_scoped_release unlocked;
+    result = congeal(items, options);
+  }
+  std::vector<int> status;
+  for (const Status one : result.status) status.push_back(int(one));
+  using namespace py::literals;
+  return py::dict("shape"_a = result.grid.shape, "transforms"_a = to_matrices(result.transforms),
+                  "starts"_a = to_matrices(result.starts), "status"_a = status,
+                  "scores"_a = result.scores, "entropy"_a = result.entropy,
+                  "features"_a = int(result.features));
+}
+
+}  // namespace
+
+void bind_congeal(py::module_& module) {
+  module.def("congeal", congeal_stacks, py::arg("stacks"), py::kw_only(), py::arg("world_from_index"),
+             py::arg("model"), py::arg("features"), py::arg("criterion"), py::arg("shape"),
+             py::arg("mask"), py::arg("item_masks"), py::arg("reference"), py::arg("init"),
+             py::arg("bounds"), py::arg("workers"), py::arg("progress"));
+}
+
+}  // namespace congeal::python

@@ -1,0 +1,49 @@
+#include "congeal/warp.hpp"
+
+#include "arrays.hpp"
+
+namespace congeal::python {
+namespace {
+
+// `out` is a new stack of the sources' type, and `valid` None or a new stack of bytes.
+void warp_stacks(const py::list& stacks, const Doubles& matrices, const py::array& out,
+                 const py::object& valid, int interpolation, double fill, int workers,
+                 const py::object& progress) {
+  const std::vector<Transform> transforms = to_transforms(matrices);
+  const Transform identity(transforms.at(0).dims());
+  const std::vector<ImageView> sources = to_views(stacks, identity);
+  const std::vector<ImageView> outputs = to_views(py::make_tuple(valid, out), identity);
+  const WarpOutput output{outputs.back().grid, const_cast<void*>(out.data()),
+                          static_cast<std::uint8_t*>(const_cast<void*>(outputs[0].data))};
+  const WarpOptions options{Interpolation(interpolation), fill, to_execution(workers, progress)};
+  const py::gil_scoped_release unlocked;
+  warp(sources, transforms, output, options);
+}
+
+Doubles mean_of_stacks(const py::list& stacks, const py::list& valid,
+                       const std::vector<std::size_t>& chosen, int workers) {
+  const std::vector<ImageView> all = to_views(stacks, Transform(3));
+  const std::vector<ImageView> all_masks = to_views(valid, Transform(3));
+  std::vector<ImageView> images, masks;
+  for (const std::size_t i : chosen) {
+    images.push_back(all.at(i));
+    if (!all_masks.empty()) masks.push_back(all_masks.at(i));
+  }
+  const py::object no_progress = py::none();
+  const Execution execution = to_execution(workers, no_progress);
+  std::vector<double> mean;
+  {
+    const py::gil_scoped_release unlocked;
+    mean = mean_image(images, masks, execution);
+  }
+  return Doubles(py::ssize_t(mean.size()), mean.data());
+}
+
+}  // namespace
+
+void bind_warp(py::module_& module) {
+  module.def("warp", warp_stacks);
+  module.def("mean_image", mean_of_stacks);
+}
+
+}  // namespace congeal::python

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "congeal/execution.hpp"
+#include "congeal/image.hpp"
+#include "congeal/status.hpp"
+
+namespace congeal {
+
+/// What a pixel is.
+enum class Features {
+  automatic,  ///< Intensity, unless the items differ by more than noise, gain and offset.
+  intensity,  ///< Grey levels, with a gain and an offset for each item.
+  contrast,   ///< Local contrast, which ignores smooth changes of light.
+  bins,       ///< Soft histogram bins, for stacks whose grey levels have several modes.
+};
+
+/// How a stack of pixels is scored.
+enum class Criterion { entropy, variance };
+
+/// How far an item may move from its start.
+struct Bounds {
+  static constexpr double none = std::numeric_limits<double>::infinity();
+  double shift = none;     ///< Of the template's centre, in world units.
+  double rotation = none;  ///< Degrees.
+  double scale = none;     ///< The largest ratio of stretching or shrinking, in any direction.
+};
+
+struct CongealOptions {
+  Model model = Model::affine;
+  Features features = Features::automatic;
+  Criterion criterion = Criterion::entropy;
+  /// The template's shape. By default the reference's, else the median of the items'.
+  std::optional<Shape> shape;
+  /// Where to look: a u8 view of the template's shape, nonzero where wanted.
+  std::optional<ImageView> mask;
+  /// Empty, or a u8 view for each item, nonzero where valid. A view with no data stands for "all".
+  std::vector<ImageView> item_masks;
+  /// The item that keeps its starting pose. Without one, the mean pose stays as it started.
+  std::optional<int> reference;
+  /// Empty, or a start for each item, from its indices to the template's. By default the centres
+  /// coincide.
+  std::vector<Transform> init;
+  Bounds bounds;
+  Execution execution;
+};
+
+struct CongealResult {
+  /// The template's grid.
+  Grid grid;
+  /// From each item's indices to the template's; a best guess where the status is not ok.
+  std::vector<Transform> transforms;
+  /// The same before alignment.
+  std::vector<Transform> starts;
+  std::vector<Status> status;
+  /// Each item's correlation, in fine detail, with the mean of the others.
+  std::vector<double> scores;
+  /// Mean entropy of the pixel stacks, in bits, at each sweep. Coarser levels are shifted to join
+  /// the curve of the finest.
+  std::vector<double> entropy;
+  /// The features that were used in the end.
+  Features features = Features::automatic;
+};
+
+/// Aligns two or more 2-D or 3-D images to each other by minimising the entropy of their pixel
+/// stacks (Learned-Miller, "Data driven image models through continuous joint alignment", 2006).
+/// `warp` and `mean_image` then give the aligned images and the template.
+CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions& options = {});
+
+}  // namespace congeal

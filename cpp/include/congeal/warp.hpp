@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "congeal/execution.hpp"
+#include "congeal/image.hpp"
+
+namespace congeal {
+
+/// Cubic is Catmull-Rom, kept within the range of the image's values.
+enum class Interpolation { nearest, linear, cubic };
+
+struct WarpOptions {
+  Interpolation interpolation = Interpolation::linear;
+  /// The value of pixels that come from beyond the source's outermost pixel centres.
+  double fill = 0;
+  Execution execution;
+};
+
+/// Memory that the caller provides for warped images: densely packed, one image after another.
+struct WarpOutput {
+  Grid grid;
+  /// The sources' pixel type and channels, channels interleaved.
+  void* pixels = nullptr;
+  /// Optional, a byte a pixel: 1 where the source is in view, else 0.
+  std::uint8_t* valid = nullptr;
+};
+
+/// Moves `source` by `transform`, which maps its indices to those of the output's grid.
+void warp(const ImageView& source, const Transform& transform, const WarpOutput& output,
+          const WarpOptions& options = {});
+
+/// Moves each source by its own transform. They share one pixel type and number of channels.
+void warp(const std::vector<ImageView>& sources, const std::vector<Transform>& transforms,
+          const WarpOutput& output, const WarpOptions& options = {});
+
+/// The mean of images of one shape, channels interleaved, over the pixels that are finite and
+/// nonzero in the matching u8 view of `valid` (if that is not empty). It is 0 where there are none.
+std::vector<double> mean_image(const std::vector<ImageView>& images,
+                               const std::vector<ImageView>& valid = {},
+                               const Execution& execution = {});
+
+}  // namespace congeal

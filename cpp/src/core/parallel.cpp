@@ -1,0 +1,106 @@
+#include "core/parallel.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <exception>
+#include <fstream>
+
+#ifdef _OPENMP
+#include <omp.h>
+#ifndef _WIN32
+#include <pthread.h>
+#endif
+#endif
+
+#include "core/require.hpp"
+
+namespace congeal {
+namespace {
+
+// Less work than this does not pay for waking a thread.
+constexpr double kPixelsPerThread = 16e3;
+constexpr std::chrono::milliseconds kReportEvery{50};
+
+// The OpenMP runtime's threads do not survive a fork, and a child that waits for them hangs.
+bool forked = false;
+#if defined(_OPENMP) && !defined(_WIN32)
+[[maybe_unused]] const int fork_hook = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+#endif
+
+// A container's CPU quota, which the OpenMP runtime does not see.
+[[maybe_unused]] int cpu_quota() {
+  double quota = 0, period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? int(std::ceil(quota / period)) : std::numeric_limits<int>::max();
+}
+
+// Calls work(is_calling_thread) once on each thread.
+template <class Work>
+void on_threads([[maybe_unused]] int threads, const Work& work) {
+#ifdef _OPENMP
+  if (threads > 1 && !forked) {
+#pragma omp parallel num_threads(threads)
+    work(omp_get_thread_num() == 0);
+    return;
+  }
+#endif
+  work(true);
+}
+
+}  // namespace
+
+int default_workers() {
+#ifdef _OPENMP
+  static const int quota = cpu_quota();
+  return forked ? 1 : std::min({omp_get_max_threads(), omp_get_num_procs(), quota});
+#else
+  return 1;
+#endif
+}
+
+Job::Job(const Execution& execution)
+    : execution_(execution), next_report_(std::chrono::steady_clock::now() + kReportEvery) {
+  constexpr int kMostWorkers = 1024;  // The runtime aborts if it cannot start a thread.
+  require(execution.workers >= 0, "workers must not be negative");
+  workers_ = execution.workers > 0 ? std::min(execution.workers, kMostWorkers) : default_workers();
+}
+
+void Job::parallel_for(std::ptrdiff_t count, double pixels,
+                       const std::function<void(std::ptrdiff_t)>& body) {
+  const double useful = std::min(double(count), double(count) * pixels / kPixelsPerThread);
+  const auto batch = std::ptrdiff_t(1 + kPixelsPerThread / 4 / std::max(pixels, 1.0));
+  std::atomic<std::ptrdiff_t> next{0};
+  std::atomic<bool> failed{false};
+  std::exception_ptr failure;
+  on_threads(int(std::min(double(workers_), useful)), [&](bool is_caller) {
+    try {
+      for (std::ptrdiff_t first; !failed && (first = next.fetch_add(batch)) < count;) {
+        for (auto i = first; i < std::min(first + batch, count); ++i) body(i);
+        if (is_caller) poll();
+      }
+    } catch (...) {  // An exception that left the OpenMP region would abort the process.
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Job::reach(double fraction) {
+  fraction_ = std::max(fraction_, fraction);
+  if (fraction >= 1) next_report_ = {};
+  poll();
+}
+
+void Job::poll() {
+  if (!execution_.progress) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_report_) return;
+  next_report_ = now + kReportEvery;
+  execution_.progress(fraction_);
+}
+
+}  // namespace congeal

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+
+#include "congeal/execution.hpp"
+
+namespace congeal {
+
+/// One public call under way: its threads, its progress and its chance to be cancelled.
+class Job {
+ public:
+  explicit Job(const Execution& execution);
+
+  /// Runs body(0) ... body(count - 1), in any order, and rethrows the first exception. The body
+  /// must not use this job. `pixels` is a rough count of the pixels that one call touches, so that
+  /// small loops stay on one thread.
+  void parallel_for(std::ptrdiff_t count, double pixels,
+                    const std::function<void(std::ptrdiff_t)>& body);
+
+  /// Records the fraction done, which never goes back.
+  void reach(double fraction);
+
+ private:
+  void poll();
+
+  const Execution& execution_;
+  int workers_;
+  double fraction_ = 0;
+  std::chrono::steady_clock::time_point next_report_;
+};
+
+}  // namespace congeal

@@ -1,0 +1,63 @@
+#include "geometry/family.hpp"
+
+#include "core/require.hpp"
+
+namespace congeal {
+namespace {
+
+Matrix unit(int row, int col) {
+  Matrix matrix = Matrix::Zero();
+  matrix(row, col) = 1;
+  return matrix;
+}
+
+}  // namespace
+
+Family::Family(Model model, int dims) : model_(model), dims_(dims) {
+  require(model != Model::homography || dims == 2,
+          "model \"homography\" is for 2-D images; use \"affine\" for volumes");
+  const int first = 3 - dims;
+  const auto add = [&](Model needs, const Matrix& generator) {
+    if (model >= needs) generators_.push_back(generator);
+  };
+  const auto for_axis_pairs = [&](auto body) {
+    for (int b = 2; b > first; --b) {
+      for (int a = b - 1; a >= first; --a) body(a, b);
+    }
+  };
+  Matrix scale = Matrix::Zero();
+  for (int a = first; a < 3; ++a) add(Model::translation, unit(a, 3)), scale += unit(a, a);
+  for_axis_pairs([&](int a, int b) { add(Model::rigid, unit(b, a) - unit(a, b)); });
+  add(Model::similarity, scale);
+  add(Model::affine, unit(1, 1) - unit(2, 2));
+  if (dims == 3) add(Model::affine, unit(0, 0) - (unit(1, 1) + unit(2, 2)) / 2);
+  for_axis_pairs([&](int a, int b) { add(Model::affine, unit(b, a) + unit(a, b)); });
+  for (int a = first; a < 3; ++a) add(Model::homography, unit(3, a));
+}
+
+Matrix Family::exp(const Parameters& weights) const {
+  Matrix log = Matrix::Zero();
+  for (int k = 0; k < weights.size(); ++k) log += weights[k] * generators_[k];
+  // Steps are small, so the plain series ends in a few terms.
+  Matrix sum = Matrix::Identity() + log, term = log;
+  for (int n = 2; term.squaredNorm() > 1e-26 && n < 64; ++n) {
+    term = term * log * (1.0 / n);
+    sum += term;
+  }
+  return sum;
+}
+
+Parameters Family::strain(const Matrix& pose) const {
+  Parameters strain = Parameters::Zero(size());
+  if (rigid_size() == size()) return strain;
+  const Eigen::Matrix3d linear = pose.topLeftCorner<3, 3>() / pose(3, 3);
+  const Eigen::Matrix3d squared = linear.transpose() * linear;
+  Matrix log = linear_map((squared - squared.inverse()) / 4);
+  log.row(3) = pose.row(3) / pose(3, 3);
+  for (int k = rigid_size(); k < size(); ++k) {
+    strain[k] = log.cwiseProduct(generators_[k]).sum() / generators_[k].squaredNorm();
+  }
+  return strain;
+}
+
+}  // namespace congeal

@@ -1,0 +1,22 @@
+// Feature channels: what a pixel is, when grey levels will not do.
+#pragma once
+
+#include "image/image.hpp"
+
+namespace congeal {
+
+/// How many pixels away an image's edge still changes its local contrast noticeably.
+constexpr int kContrastReach = 8;
+
+/// Detail divided by its local RMS, which cancels any smooth gain and offset.
+Image local_contrast(const Image& image);
+
+/// For each channel, kBins channels that share each pixel between the two nearest of kBins grey
+/// levels, evenly spaced over [0, 1].
+constexpr int kBins = 8;
+Image soft_bins(const Image& image);
+
+/// Near 0 if the values, all in [0, 1], lie at its two ends; near 1 if they cluster inside.
+double greyness(const Image& image);
+
+}  // namespace congeal

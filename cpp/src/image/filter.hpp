@@ -1,0 +1,15 @@
+// Smoothing and pyramids. Missing pixels are left out of every average, and a result is missing
+// only where they carry most of its weight.
+#pragma once
+
+#include "image/image.hpp"
+
+namespace congeal {
+
+/// A Gaussian blur of `sigma` pixels on each axis, up to about 5.
+Image blur(const Image& image, double sigma);
+
+/// The image on `image.lattice.reduce(pixel)`.
+Image reduce(const Image& image, double pixel);
+
+}  // namespace congeal

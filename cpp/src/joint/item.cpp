@@ -1,0 +1,67 @@
+#include "joint/item.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/tune.hpp"
+#include "geometry/poses.hpp"
+#include "image/features.hpp"
+
+namespace congeal {
+
+using kernels::Density;
+
+Recipe::Recipe(Features kind, Criterion criterion, bool two_level) : features(kind) {
+  const bool binary = two_level && kind == Features::intensity;
+  density = criterion == Criterion::variance ? Density::uniform
+            : kind == Features::bins         ? Density::multinomial
+            : binary                         ? Density::bernoulli
+                                             : Density::student;
+  loss.fit_tone = !binary && kind != Features::bins;
+  loss.robust = density == Density::student;
+}
+
+Matrix Limits::apply(const Matrix& pose) const {
+  if (std::isinf(shift) && std::isinf(radians) && std::isinf(scale)) return pose;
+  return limit_pose(anchor * pose.inverse(), dims, shift, radians, scale).inverse() * anchor;
+}
+
+Patches Item::extract(const Samples& samples, const Recipe& recipe) const {
+  const int level = samples.level();
+  const int reach = recipe.features == Features::contrast ? kContrastReach : 0;
+  return {pyramid.lattice(level), samples, pose, reach, [&](const Box& box) {
+            switch (recipe.features) {
+              case Features::contrast:
+                return local_contrast(pyramid.read(level, box, tones));
+              case Features::bins:
+                return soft_bins(pyramid.read(level, box));
+              default:
+                return pyramid.read(level, box, recipe.loss.fit_tone ? tones : std::vector<Tone>{});
+            }
+          }};
+}
+
+void Item::adopt_tones() {
+  for (std::size_t c = 0; c < descent.matches().size(); ++c) {
+    const Descent::Match& match = descent.matches()[c];
+    if (tones[c].scale == 0) continue;
+    tones[c].offset += match.offset / tones[c].scale;
+    tones[c].scale /= std::clamp(match.gain, 0.5f, 2.0f);
+  }
+}
+
+Refined refine(const Item& item, Refined state, const Table& table, const float* own,
+               const Limits& limits, double tolerance) {
+  TUNE(kMostSteps, 12);
+  Buffer values(table.start(table.channels));
+  for (int steps = 0; steps < kMostSteps; ++steps) {
+    item.patches.sample(table.samples, state.pose, values.data());
+    const Parameters step = state.descent.step(table, values.data(), state.pose);
+    state.pose = limits.apply(state.pose * table.family.exp(step));
+    if (state.descent.pull() < tolerance) break;
+  }
+  state.agreement = agreement(table, values.data(), own);
+  return state;
+}
+
+}  // namespace congeal

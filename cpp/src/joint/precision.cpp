@@ -1,0 +1,57 @@
+#include "joint/precision.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/median.hpp"
+
+namespace congeal {
+namespace {
+
+constexpr std::size_t kItemsTried = 5;
+// Two halves tell signal from noise only roughly, so a direction never counts for less than this.
+constexpr double kLeastSignal = 0.02;
+
+Table noise_table(const Stage& stage) {
+  const Table& table = stage.table;
+  Field even(table.samples, table.channels), odd(table.samples, table.channels);
+  even.assign(stage.shard.members(0, 2), stage.job);
+  odd.assign(stage.shard.members(1, 2), stage.job);
+  Table noise(table.samples, table.family, table.channels, {});
+  even.noise(odd, noise);
+  std::copy_n(table.weight.data(), table.start(table.channels), noise.weight.data());
+  noise.differentiate(stage.job);
+  return noise;
+}
+
+}  // namespace
+
+Precision assess_precision(const Stage& stage) {
+  using Solver = Eigen::GeneralizedSelfAdjointEigenSolver<Hessian>;
+  const Table& table = stage.table;
+  if (!(table.hessian.trace() > 0)) return {HUGE_VAL, 0, 0, 0, table.information_map()};
+  const Hessian seen = table.hessian + table.metric * (1e-6 * table.hessian.trace() / table.metric.trace());
+  const Table noise = noise_table(stage);
+  const Hessian signal = table.hessian - noise.hessian;
+  Buffer information = table.information_map();
+  const Buffer spurious = noise.information_map();
+  for (int i = 0; i < table.samples.size(); ++i) information[i] -= spurious[i];
+  const Solver shares(signal, seen), strengths(signal, table.metric);
+  const Hessian covariance = shares.eigenvectors() *
+                             shares.eigenvalues().cwiseMax(kLeastSignal).cwiseInverse().asDiagonal() *
+                             shares.eigenvectors().transpose();
+
+  std::vector<const Item*> members;
+  for (const Item& item : stage.shard.items) {
+    if (item.member) members.push_back(&item);
+  }
+  std::vector<double> scatters(std::min(members.size(), kItemsTried));
+  stage.job.parallel_for(scatters.size(), double(table.start(table.channels)), [&](std::size_t i) {
+    const Item& item = *members[i * members.size() / scatters.size()];
+    scatters[i] = item.descent.scatter(table, item.values, covariance);
+  });
+  return {std::sqrt(median(scatters)), shares.eigenvalues().mean(), shares.eigenvalues()[0],
+          strengths.eigenvalues()[0] / strengths.eigenvalues().maxCoeff(), std::move(information)};
+}
+
+}  // namespace congeal

@@ -1,0 +1,136 @@
+#include "joint/shard.hpp"
+
+#include <algorithm>
+
+#include "core/median.hpp"
+#include "core/tune.hpp"
+#include "image/features.hpp"
+
+namespace congeal {
+namespace {
+
+// Handwriting has a greyness near 0.15, and photographs and micrographs above 0.5.
+constexpr double kMostTwoLevelGreyness = 0.3;
+// How many items are enough to tell.
+constexpr std::size_t kGreynessItems = 7;
+// An item's own bookkeeping takes about as long as this many pixels.
+constexpr double kItemOverhead = 500;
+
+// Bins stand for the same grey levels in every item: those of the median item's range.
+void share_tones(std::vector<std::vector<Tone>>& tones) {
+  for (std::size_t c = 0; c < tones[0].size(); ++c) {
+    std::vector<double> offsets, scales;
+    for (const auto& item : tones) {
+      if (item[c].scale > 0) offsets.push_back(item[c].offset), scales.push_back(item[c].scale);
+    }
+    const Tone common{median(offsets), median(scales)};
+    for (auto& item : tones) item[c] = common;
+  }
+}
+
+}  // namespace
+
+template <class Body>
+void Shard::for_each_item(double pixels, Body body) {
+  job_.parallel_for(std::ptrdiff_t(items.size()), pixels + kItemOverhead, [&](std::ptrdiff_t i) {
+    if (items[i].usable) body(items[i], i);
+  });
+}
+
+Shard::Shard(const std::vector<ImageView>& views, const CongealOptions& options,
+             const Frame& frame, Job& job)
+    : items(views.size()),
+      limits{frame.grid().dims(), options.bounds.shift / frame.radius(),
+             options.bounds.rotation * double(EIGEN_PI) / 180, options.bounds.scale},
+      job_(job),
+      reference_(options.reference) {
+  const double pixels = double(frame.grid().size()) * views[0].channels;
+  const auto mask = [&](auto i) { return options.item_masks.empty() ? ImageView{} : options.item_masks[i]; };
+  std::vector<std::vector<Tone>> tones(items.size());
+  job.parallel_for(std::ptrdiff_t(items.size()), pixels / 4, [&](std::ptrdiff_t i) {
+    tones[i] = unit_tones(views[i], mask(i));
+    items[i].usable = items[i].member =
+        std::any_of(tones[i].begin(), tones[i].end(), [](Tone tone) { return tone.scale > 0; });
+  });
+  if (options.features == Features::bins) share_tones(tones);
+
+  std::vector<double> greynesses(items.size(), NAN);
+  const std::size_t stride = (items.size() + kGreynessItems - 1) / kGreynessItems;
+  for_each_item(2 * pixels, [&](Item& item, std::size_t i) {
+    item.pyramid = Pyramid(views[i], mask(i), frame.placement(i), tones[i], frame.pixel(0), frame.levels());
+    item.tones = standard_tones(item.pyramid.read(frame.levels() - 1));
+    if (i % stride == 0) greynesses[i] = greyness(item.pyramid.read(0));
+  });
+  TRACE("greyness %g\n", median(greynesses));
+  two_level_ = median(greynesses) < kMostTwoLevelGreyness;
+}
+
+std::vector<const float*> Shard::members(std::size_t first, std::size_t step) const {
+  std::vector<const float*> values;
+  std::size_t index = 0;
+  for (const Item& item : items) {
+    if (item.member && index++ % step == first) values.push_back(item.values);
+  }
+  return values;
+}
+
+void Shard::enter(const Samples& samples, const Recipe& recipe) {
+  for (Item& item : items) item.patches = {};
+  for_each_item(2.0 * samples.size(), [&](Item& item, auto) {
+    item.patches = item.extract(samples, recipe);
+    item.descent = {};
+  });
+  for (const Item& item : items) channels_ = item.usable ? item.patches.channels() : channels_;
+  const std::ptrdiff_t size = std::ptrdiff_t{channels_} * samples.size();
+  values_ = {};
+  values_ = Buffer(size * std::ptrdiff_t(items.size()));
+  for (std::size_t i = 0; i < items.size(); ++i) items[i].values = &values_[size * i];
+}
+
+void Shard::share(const Samples& samples, Field& field) {
+  for_each_item(double(channels_) * samples.size(),
+                [&](Item& item, auto) { item.patches.sample(samples, item.pose, item.values); });
+  field.assign(members(), job_);
+}
+
+Motion Shard::step(const Table& table, double tolerance) {
+  for_each_item(double(table.start(channels_)), [&](Item& item, auto) {
+    item.pose *= table.family.exp(item.descent.step(table, item.values, item.pose));
+  });
+  return motion(tolerance);
+}
+
+Motion Shard::motion(double tolerance) const {
+  Motion motion;
+  for (const Item& item : items) {
+    if (!item.member) continue;
+    motion.poses.add(item.pose, limits.dims);
+    motion.members += 1;
+    motion.moving += item.descent.pull() > tolerance;
+  }
+  return motion;
+}
+
+void Shard::regauge(const Matrix& gauge) {
+  for (Item& item : items) {
+    if (item.usable) item.pose *= gauge;
+  }
+  if (reference_) limits.anchor = items[*reference_].pose;
+  for (Item& item : items) item.pose = item.usable ? limits.apply(item.pose) : limits.anchor;
+}
+
+void Shard::finish(const Table& table, double tolerance) {
+  for_each_item(double(table.start(channels_)), [&](Item& item, auto) {
+    const float* own = item.member ? item.values : nullptr;
+    if (item.descent.pull() <= tolerance) {
+      item.agreement = agreement(table, item.values, own);
+      return;
+    }
+    Refined refined = refine(item, {item.pose, item.descent, {}}, table, own, limits, tolerance);
+    item.pose = refined.pose;
+    item.descent = std::move(refined.descent);
+    item.agreement = refined.agreement;
+  });
+}
+
+}  // namespace congeal

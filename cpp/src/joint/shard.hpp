@@ -1,0 +1,58 @@
+#pragma once
+
+#include "geometry/poses.hpp"
+#include "joint/field.hpp"
+#include "joint/frame.hpp"
+#include "joint/item.hpp"
+
+namespace congeal {
+
+/// What the steps of one sweep add up to.
+struct Motion {
+  PoseSum poses;
+  /// The members, and how many of them moved by more than the tolerance.
+  int members = 0, moving = 0;
+};
+
+/// Some items of a set, and their part in each stage of a sweep. Only fields, tables and motions
+/// pass between a shard and the rest.
+class Shard {
+ public:
+  Shard(const std::vector<ImageView>& views, const CongealOptions& options, const Frame& frame,
+        Job& job);
+
+  std::vector<Item> items;
+  Limits limits;
+
+  /// Whether the items are drawn in two values, such as ink and paper.
+  bool two_level() const { return two_level_; }
+  /// Feature channels at the current level.
+  int channels() const { return channels_; }
+  /// The members' values at the samples: all, or every `step`-th from the `first`.
+  std::vector<const float*> members(std::size_t first = 0, std::size_t step = 1) const;
+
+  /// Reduces each item to its working form for a level.
+  void enter(const Samples& samples, const Recipe& recipe);
+  /// Warps the items to the samples, and makes `field` their share of the distribution field.
+  void share(const Samples& samples, Field& field);
+  /// Steps each item against the table.
+  Motion step(const Table& table, double tolerance);
+  /// Where the members stand after their last steps.
+  Motion motion(double tolerance) const;
+  /// Moves the template's frame by `gauge`.
+  void regauge(const Matrix& gauge);
+  /// Lets the items that are still moving finish against the table, and scores them all.
+  void finish(const Table& table, double tolerance);
+
+ private:
+  template <class Body>
+  void for_each_item(double pixels, Body body);
+
+  Job& job_;
+  std::optional<int> reference_;
+  bool two_level_ = false;
+  int channels_ = 0;
+  Buffer values_;
+};
+
+}  // namespace congeal

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "joint/shard.hpp"
+
+namespace congeal {
+
+/// The congealing of a shard at one level, with one family and one recipe.
+class Stage {
+ public:
+  /// The shard must have entered these samples. A pose counts as settled once a step moves it by
+  /// less than `tolerance` of the level's pixels.
+  Stage(Shard& shard, const Samples& samples, const Family& family, const Recipe& recipe,
+        double tolerance, Job& job);
+
+  /// Sweeps until the members have settled. Afterwards the table, the items' values and their
+  /// agreements belong together, and the gauge of the last sweep is still to be fixed.
+  void settle();
+  /// Fixes that gauge; the table no longer fits the poses.
+  void leave();
+
+  Shard& shard;
+  const Recipe recipe;
+  const double tolerance;
+  Job& job;
+  Field field;
+  Table table;
+  /// Of each sweep so far.
+  std::vector<double> entropy;
+};
+
+}  // namespace congeal

@@ -1,0 +1,162 @@
+// The values of an image between its pixel centres, for a strip of positions. All positions are
+// worked out before any pixel is read, so that the reads do not wait on arithmetic.
+#pragma once
+
+#include "kernels/lanes.hpp"
+
+namespace congeal::kernels {
+namespace {
+
+constexpr int kStrip = 256;
+
+/// Pixels that a float holds exactly are interpolated in float lanes, the rest one double at a time.
+template <class T>
+constexpr bool kFitsFloat = std::is_same_v<T, float> || std::is_same_v<T, std::uint8_t> ||
+                            (std::is_integral_v<T> && sizeof(T) == 2);
+
+/// An image seen from one of its pixels, and a strip of positions in it. The methods give the
+/// values at one vector of positions, from the i-th on.
+template <class T, int Dims>
+struct Sampler {
+  static constexpr int kWidth = kFitsFloat<T> ? kLanes : 1;
+  static constexpr int kRows = 1 << (Dims - 1);  // The rows that a cell touches.
+  using Real = std::conditional_t<kFitsFloat<T>, float, double>;
+  using Reals = Vector<Real, kWidth>;
+  using Indices = Vector<int, kWidth>;
+
+  /// Pixels from `first` (<= 0) to `last` exist; positions start at 0.
+  const T* pixels;
+  int first[3], last[3], strides[3];
+
+  /// A position is a cell's first corner plus a fraction in [0, 1]; `offsets` locates that corner.
+  alignas(64) int cells[3][kStrip], offsets[kStrip];
+  alignas(64) Real fractions[3][kStrip];
+  /// For linear(): each row's two pixels, side by side.
+  using Staged = std::conditional_t<sizeof(T) <= 2, std::int32_t, std::int64_t>;
+  alignas(64) Staged staged[kRows][kStrip];
+
+  Indices cell(int axis, int i) const { return load<Indices>(&cells[axis][i]); }
+  Reals fraction(int axis, int i) const { return load<Reals>(&fractions[axis][i]); }
+  int next(int axis) const { return first[axis] < last[axis] ? strides[axis] : 0; }
+  int row_offset(int row) const { return row % 2 * next(1) + (row / 2 ? next(0) : 0); }
+
+  static Reals to_reals(Vector<T, kWidth> values) {
+    if constexpr (kFitsFloat<T> && sizeof(T) < 4) return convert_lanes<Reals>(widen<T>(values));
+    return convert_lanes<Reals>(values);
+  }
+
+  // A neighbour of weight 0 is left out, so that whole-pixel shifts are exact and spread no NaN.
+  static Reals mix(Reals a, Reals b, Reals t) {
+    if constexpr (std::is_integral_v<T>) return a + t * (b - a);
+    return t < 1 ? (t > 0 ? a + t * (b - a) : a) : b;
+  }
+
+  /// Interpolates between the rows that pair(row) gives, by fraction t(axis).
+  template <class Fractions, class Pairs>
+  static Reals mix_rows(Fractions t, Pairs pair) {
+    const auto along = [&](int row) {
+      const Pair<Reals> values = pair(row);
+      return mix(values.left, values.right, t(2));
+    };
+    const Reals near = mix(along(0), along(1), t(1));
+    if constexpr (Dims == 2) return near;
+    return mix(near, mix(along(kRows - 2), along(kRows - 1), t(1)), t(0));
+  }
+  auto fractions_at(int i) const {
+    return [this, i](int axis) { return fraction(axis, i); };
+  }
+
+  Vector<T, kWidth> nearest(int i) const {
+    Indices at = load<Indices>(offsets + i);
+    for (int a = 3 - Dims; a < 3; ++a) at = fraction(a, i) < Real(0.5) ? at : at + strides[a];
+    return gather<kWidth>(pixels, at);
+  }
+
+  /// Copies the pixels that linear() needs, with plain loads and stores, which beat the gather
+  /// instructions of current processors. For float lanes, and rows of two pixels or more.
+  void stage(int i) {
+    const T* rows[kRows];
+    for (int row = 0; row < kRows; ++row) rows[row] = pixels + row_offset(row);
+    for (int k = i; k < i + kWidth; ++k) {
+      ptrdiff_t at = offsets[k];
+#ifdef __GNUC__
+      asm("" : "+r"(at));  // Keeps the compiler from building vectors out of them.
+#endif
+      for (int row = 0; row < kRows; ++row) {
+        if constexpr (sizeof(T) == 1) {  // Little-endian, as unpack() expects.
+          staged[row][k] = load<std::uint16_t>(rows[row] + at);
+        } else {
+          staged[row][k] = load<Staged>(rows[row] + at);
+        }
+      }
+    }
+  }
+
+  /// After stage(i).
+  Reals linear(int i) const {
+    return mix_rows(fractions_at(i), [&](int row) -> Pair<Reals> {
+      if constexpr (sizeof(T) == 4) {
+        return {every_other<0>(&staged[row][i]), every_other<1>(&staged[row][i])};
+      } else {
+        return unpack<T>(load<Ints>(&staged[row][i]));
+      }
+    });
+  }
+
+  /// For an image of any shape, reading no pixel but the corners themselves.
+  Reals linear_by_corners(int i) const {
+    return mix_rows(fractions_at(i), [&](int row) -> Pair<Reals> {
+      const Indices at = load<Indices>(offsets + i) + row_offset(row);
+      return {to_reals(gather<kWidth>(pixels, at)), to_reals(gather<kWidth>(pixels, at + next(2)))};
+    });
+  }
+
+  /// For 2-D positions along a line that stays within `rows` rows and kWindow columns, both of which
+  /// the image has: visits those rows, and lets every lane keep what is its own.
+  Reals linear_in_window(int i, int rows, int cols) const {
+    const auto start = [&](int axis, int length) {
+      return min(min(cells[axis][i], cells[axis][i + kWidth - 1]), last[axis] + 1 - length);
+    };
+    const int top = start(1, rows), left = start(2, cols);
+    const T* window = pixels + ptrdiff_t{top} * strides[1] + left;
+    const Ints at = cell(2, i) - left;
+    Ints below = cell(1, i) - top;
+    auto upper = window_pairs(window, cols, at), lower = window_pairs(window += strides[1], cols, at);
+    for (int row = 2; row < rows; ++row, below -= 1) {
+      const auto here = window_pairs(window += strides[1], cols, at);
+      const auto descend = [&](auto& a, auto& b, auto c) { a = below > 0 ? b : a, b = below > 0 ? c : b; };
+      if constexpr (sizeof(T) == 4) {
+        descend(upper.left, lower.left, here.left), descend(upper.right, lower.right, here.right);
+      } else {
+        descend(upper, lower, here);
+      }
+    }
+    return mix_rows(fractions_at(i), [&](int row) {
+      if constexpr (sizeof(T) == 4) {
+        return row ? lower : upper;
+      } else {
+        return unpack<std::conditional_t<sizeof(T) == 2, T, std::uint16_t>>(row ? lower : upper);
+      }
+    });
+  }
+
+  /// Catmull-Rom along `Axis` and all later axes, the edges repeated.
+  template <int Axis = 3 - Dims>
+  Reals cubic(int i, Indices at = Indices{}) const {
+    if constexpr (Axis == 3) {
+      return to_reals(gather<kWidth>(pixels, at));
+    } else {
+      Reals v[4];
+      for (int k = 0; k < 4; ++k) {
+        const Indices index = clamp(cell(Axis, i) + (k - 1), all<Indices>(first[Axis]), all<Indices>(last[Axis]));
+        v[k] = cubic<Axis + 1>(i, at + index * strides[Axis]);
+      }
+      const Reals t = fraction(Axis, i), a = v[0] - v[1], b = v[2] - v[1], c = v[3] - v[1];
+      const Reals rise = b - a + t * (2 * a + 4 * b - c + t * (c - a - 3 * b));
+      return t < 1 ? (t > 0 ? v[1] + Real(0.5) * t * rise : v[1]) : v[2];
+    }
+  }
+};
+
+}  // namespace
+}  // namespace congeal::kernels

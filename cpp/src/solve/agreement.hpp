@@ -1,0 +1,21 @@
+#pragma once
+
+#include "solve/table.hpp"
+
+namespace congeal {
+
+/// How well an image's detail matches the template's. Detail, because a bright middle or a dark
+/// sky makes unrelated pictures correlate.
+struct Agreement {
+  /// The correlation of the two gradients.
+  double score = 0;
+  /// The evidence against chance, in standard deviations, along the axis that has least. It is low
+  /// if the match rests on one blob or one edge.
+  double significance = 0;
+};
+
+/// Compares `values` with the table's mean, leaving out of that mean the image's `own` share, if
+/// it is not null.
+Agreement agreement(const Table& table, const float* values, const float* own);
+
+}  // namespace congeal

@@ -1,0 +1,113 @@
+#include "solve/descent.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/tune.hpp"
+
+namespace congeal {
+namespace {
+
+// Degrees of freedom of the robust loss: 95% efficient if the noise is Gaussian after all.
+TUNE(kTailWeight, 8);
+// The linearisation holds for about this far, in pixels.
+TUNE(kLongestStep, 1.5);
+// The prior's precision on scale, stretch and perspective. It counts in proportion to the image's
+// misfit, so it holds a poorly matching image in shape and leaves a well matching one unbiased.
+TUNE(kStiffness, 100);
+// Keeps the step finite along a direction that the template does not constrain.
+constexpr double kDamping = 1e-4;
+TUNE(kLeastBoost, 0.4); TUNE(kMostBoost, 3);
+
+}  // namespace
+
+Descent::Projection Descent::project(const Table& table, const float* values, int channel,
+                                     int first, int size) const {
+  const int n = table.family.size();
+  const std::ptrdiff_t at = table.start(channel) + first;
+  kernels::Columns columns = table.columns(channel, first);
+  if (!table.loss.fit_tone) columns.count = n;
+  const float softness = table.loss.robust ? float(1 / (kTailWeight * misfit_)) : 0;
+  double sums[kernels::kMostColumns + 2];
+  kernels::get().project({values + at, table.mean.data() + at, table.weight.data() + at,
+                          table.energy.data() + at, matches_[channel].gain,
+                          matches_[channel].offset, softness},
+                         columns, size, sums);
+  Projection projection{Eigen::Map<Parameters>(sums, n)};
+  projection.information = sums[columns.count];
+  projection.misfit = sums[columns.count + 1];
+  if (table.loss.fit_tone) {
+    projection.tone = {sums[n], sums[n + 1]};
+    projection.gradient -= table.coupling[channel].lazyProduct(projection.tone);
+  }
+  return projection;
+}
+
+// Far from its place an image hardly correlates with the template, and its gain means little.
+double Descent::gain() const {
+  double sum = 0;
+  for (const Match& match : matches_) sum += match.gain;
+  return std::max(sum / matches_.size(), 0.5);
+}
+
+Parameters Descent::step(const Table& table, const float* values, const Matrix& pose) {
+  const Family& family = table.family;
+  const int n = family.size();
+  matches_.resize(table.channels);
+  const double slope = gain();
+  Parameters gradient = Parameters::Zero(n);
+  double information = 0, misfit = 0;
+  for (int c = 0; c < table.channels; ++c) {
+    const Projection projection = project(table, values, c, 0, table.samples.size());
+    gradient += projection.gradient;
+    information += projection.information;
+    misfit += projection.misfit;
+    const Eigen::Vector2d change = table.tone_covariance[c] * projection.tone;
+    matches_[c].gain += float(change[0]);
+    matches_[c].offset += float(change[1]);
+  }
+  pull_ = 0;
+  if (!(information > 0)) return Parameters::Zero(n);
+  misfit_ = std::max(misfit / information, 1e-6);
+
+  // Missing and discounted samples shrink the image's own Hessian, by about this share.
+  Hessian hessian = table.hessian * (slope * slope * information / table.information);
+  hessian += table.metric * (kDamping * hessian.trace() / table.metric.trace());
+  const double stiffness = kStiffness * misfit_;
+  hessian.diagonal().tail(n - family.rigid_size()).array() += stiffness;
+  const Parameters newton = -hessian.llt().solve(slope * gradient + stiffness * family.strain(pose));
+  if (!newton.allFinite()) return Parameters::Zero(n);
+
+  // Noise and blur make the template's Hessian too large or too small; a secant finds by how much.
+  const auto dot = [&](const Parameters& a, const Parameters& b) {
+    return a.dot(table.metric.lazyProduct(b));
+  };
+  if (last_step_.size() == n) {
+    const double length = dot(last_step_, last_step_), gained = dot(last_step_, last_newton_ - newton);
+    const double wanted = gained > 0 ? length / gained : kMostBoost;
+    boost_ = std::clamp(std::min(wanted, 2 * boost_), kLeastBoost, kMostBoost);
+  }
+  pull_ = boost_ * std::sqrt(dot(newton, newton));
+  last_newton_ = newton;
+  last_step_ = newton * (boost_ * std::min(1.0, kLongestStep / pull_));
+  return last_step_;
+}
+
+// Stretches of samples are taken as independent, which covers noise that neighbours share.
+double Descent::scatter(const Table& table, const float* values, const Hessian& covariance) const {
+  constexpr int kStretches = 24;
+  const int size = table.samples.size();
+  const int length = std::max(size / kStretches / kernels::kBlock, 1) * kernels::kBlock;
+  double total = 0;
+  for (int first = 0; first < size; first += length) {
+    Parameters gradient = Parameters::Zero(table.family.size());
+    for (int c = 0; c < table.channels; ++c) {
+      gradient += project(table, values, c, first, std::min(length, size - first)).gradient;
+    }
+    const Parameters error = covariance.lazyProduct(gradient) / gain();
+    total += error.dot(table.metric.lazyProduct(error));
+  }
+  return total;
+}
+
+}  // namespace congeal

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "solve/table.hpp"
+
+namespace congeal {
+
+/// One image's Gauss-Newton steps towards a table, and what it learns from one step to the next.
+class Descent {
+ public:
+  /// The image is about gain * template + offset.
+  struct Match {
+    float gain = 1, offset = 0;
+  };
+
+  /// The step for an image at `pose`, whose features at the table's samples are `values`. The new
+  /// pose is pose * family.exp(step).
+  Parameters step(const Table& table, const float* values, const Matrix& pose);
+
+  /// The mean squared displacement, in the level's pixels, that noise alone would cause in the
+  /// image's pose. `covariance` is the inverse of the Hessian without the template's own noise.
+  double scatter(const Table& table, const float* values, const Hessian& covariance) const;
+
+  /// The RMS displacement, in the level's pixels, that the last step asked for.
+  double pull() const { return pull_; }
+  /// The variance of the weighted residuals, where the template has detail.
+  double misfit() const { return misfit_; }
+  const std::vector<Match>& matches() const { return matches_; }
+
+ private:
+  struct Projection {
+    Parameters gradient;
+    Eigen::Vector2d tone = Eigen::Vector2d::Zero();
+    double information = 0, misfit = 0;
+  };
+  Projection project(const Table& table, const float* values, int channel, int first, int size) const;
+  double gain() const;
+
+  std::vector<Match> matches_;
+  double misfit_ = 1, pull_ = 0, boost_ = 1;
+  Parameters last_newton_, last_step_;
+};
+
+}  // namespace congeal

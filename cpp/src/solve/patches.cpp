@@ -1,0 +1,34 @@
+#include "solve/patches.hpp"
+
+namespace congeal {
+
+Patches::Patches(const Lattice& lattice, const Samples& samples, const Matrix& pose, int reach,
+                 const Extract& extract) {
+  constexpr int kRoomToMove = 4;
+  for (const Lattice& box : samples.boxes()) {
+    const Lattice seen{box.shape, pose * box.frame_from_index};
+    Image features = extract(samples.whole() ? Box{{}, lattice.shape} : lattice.cover(seen, reach + kRoomToMove));
+    const Matrix index_from_frame = features.lattice.frame_from_index.inverse();
+    patches_.push_back({std::move(features), index_from_frame});
+  }
+}
+
+void Patches::sample(const Samples& samples, const Matrix& pose, float* out) const {
+  for (std::size_t b = 0; b < samples.boxes().size(); ++b) {
+    const Lattice& box = samples.boxes()[b];
+    const Patch& patch = patches_[b];
+    const Matrix patch_from_box = patch.index_from_frame * pose * box.frame_from_index;
+    for (int c = 0; c < channels(); ++c) {
+      float* to = out + std::ptrdiff_t{c} * samples.size() + b * box.size();
+      congeal::sample(patch.features, c, patch_from_box, box.shape, to);
+    }
+  }
+}
+
+void Patches::sample(const Lattice& box, const Matrix& pose, int channel, float* out) const {
+  const Patch& patch = patches_[0];
+  congeal::sample(patch.features, channel, patch.index_from_frame * pose * box.frame_from_index,
+                  box.shape, out);
+}
+
+}  // namespace congeal

@@ -1,0 +1,98 @@
+#include "solve/table.hpp"
+
+#include <cmath>
+
+namespace congeal {
+namespace {
+
+// Gauss's two-point rule along each axis, which is exact for affine flows.
+Hessian displacement_metric(const Samples& samples, const Family& family) {
+  const Point middle = (to_point(samples.lattice().shape) - Point::Ones()) / 2;
+  Hessian metric = Hessian::Zero(family.size(), family.size());
+  for (int i = 0; i < 8; ++i) {
+    const Point side(i & 1 ? 1 : -1, i & 2 ? 1 : -1, i & 4 ? 1 : -1);
+    const Point index = middle + middle.cwiseProduct(side) / std::sqrt(3);
+    const Point p = map_point(samples.lattice().frame_from_index, index);
+    Eigen::Matrix<double, 3, Eigen::Dynamic, 0, 3, kMostParameters> flow(3, family.size());
+    for (int k = 0; k < family.size(); ++k) {
+      const Eigen::Vector4d moved = family.generators()[k] * p.homogeneous();
+      flow.col(k) = (moved.head<3>() - moved[3] * p) / samples.pixel();
+    }
+    metric += flow.transpose().lazyProduct(flow) / 8;
+  }
+  metric.diagonal().array() += 1e-9 * metric.trace();  // A lattice may be one pixel thick.
+  return metric;
+}
+
+}  // namespace
+
+Table::Table(const Samples& where, const Family& model, int channel_count, Loss residual_loss)
+    : samples(where),
+      family(model),
+      channels(channel_count),
+      loss(residual_loss),
+      mean(start(channels)),
+      weight(start(channels)),
+      count(start(channels)),
+      energy(start(channels)),
+      tone_covariance(channels),
+      coupling(channels),
+      metric(displacement_metric(samples, family)),
+      // Columns a multiple of 4 kB apart would compete for the same cache sets.
+      column_stride_((samples.size() / kernels::kBlock | 1) * kernels::kBlock),
+      columns_(column_stride_ * (family.size() + 2) * channels) {
+  for (const Lattice& box : samples.boxes()) {
+    const Matrix index_from_frame = box.frame_from_index.inverse();
+    for (const Matrix& generator : family.generators()) {
+      box_generators_.push_back((index_from_frame * generator * box.frame_from_index).cast<float>());
+    }
+  }
+}
+
+kernels::Columns Table::columns(int channel, int first) const {
+  const int width = family.size() + 2;
+  return {columns_.data() + column_stride_ * width * channel + first, column_stride_, width};
+}
+
+void Table::differentiate(Job& job) {
+  using Gram = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, kernels::kMostColumns,
+                             kernels::kMostColumns>;
+  const auto& kernel = kernels::get();
+  const int n = family.size(), runs = int(samples.runs().size());
+  std::vector<Gram> grams(runs * channels, Gram(n + 2, n + 2));
+  std::vector<double> informations(grams.size());
+  job.parallel_for(runs * channels, 4.0 * samples.runs()[0].size, [&](std::ptrdiff_t i) {
+    const int channel = int(i / runs);
+    const Samples::Run& run = samples.runs()[i % runs];
+    const int first = run.box * int(volume(samples.box_shape()));
+    const std::ptrdiff_t box = start(channel) + first, at = start(channel) + run.start;
+    kernel.steepest_descent(&mean[box], samples.box_shape().data(), run.first_row, run.last_row,
+                            box_generators_[run.box * n].data(), columns(channel, first),
+                            &energy[box], &weight[box]);
+    kernel.gram(columns(channel, run.start), &weight[at], run.size, grams[i].data());
+    using Floats = Eigen::Map<Eigen::VectorXf>;
+    informations[i] = Floats(&weight[at], run.size).dot(Floats(&energy[at], run.size));
+  });
+
+  hessian.setZero(n, n);
+  information = 0;
+  for (int c = 0; c < channels; ++c) {
+    Gram gram = Gram::Zero(n + 2, n + 2);
+    for (int i = c * runs; i < (c + 1) * runs; ++i) gram += grams[i], information += informations[i];
+    const Eigen::Matrix2d tone = gram.bottomRightCorner<2, 2>();
+    const bool solvable = loss.fit_tone && tone.determinant() > 1e-5 * tone(0, 0) * tone(1, 1);
+    tone_covariance[c] = solvable ? tone.inverse().eval() : Eigen::Matrix2d::Zero();
+    coupling[c] = gram.topRightCorner(n, 2).lazyProduct(tone_covariance[c]);
+    hessian += gram.topLeftCorner(n, n) - coupling[c].lazyProduct(gram.bottomLeftCorner(2, n));
+  }
+}
+
+Buffer Table::information_map() const {
+  Buffer map(samples.size(), 0);
+  for (int c = 0; c < channels; ++c) {
+    for (int i = 0; i < samples.size(); ++i) map[i] += weight[start(c) + i] * energy[start(c) + i];
+  }
+  return map;
+}
+
+}  // namespace congeal

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/parallel.hpp"
+#include "geometry/family.hpp"
+#include "solve/samples.hpp"
+
+namespace congeal {
+
+/// How an image's residual from the template is weighed.
+struct Loss {
+  bool fit_tone = false;  ///< Allow each channel a gain and an offset.
+  bool robust = false;    ///< Discount large residuals, as a Student's t density does.
+};
+
+/// All that an image needs to take a step towards a template. The Jacobian is the template's own
+/// (inverse compositional), so one Hessian serves every image.
+struct Table {
+  using Coupling = Eigen::Matrix<double, Eigen::Dynamic, 2, 0, kMostParameters, 2>;
+
+  const Samples& samples;
+  const Family& family;
+  const int channels;
+  const Loss loss;
+
+  /// Arrays over the samples: the template, the precision of each sample, and the number of images
+  /// behind it. The caller fills these, then calls differentiate().
+  Buffer mean, weight, count;
+
+  /// The squared gradient of the mean, and its weighted sum.
+  Buffer energy;
+  double information = 0;
+  /// Columns' weight columns, with the tones eliminated.
+  Hessian hessian;
+  /// For each channel, the inverse Hessian of (gain, offset), and how the gradient follows theirs.
+  std::vector<Eigen::Matrix2d> tone_covariance;
+  std::vector<Coupling> coupling;
+  /// p' metric p is the mean squared displacement under parameters p, in this level's pixels.
+  Hessian metric;
+
+  Table(const Samples& where, const Family& model, int channel_count, Loss residual_loss);
+  void differentiate(Job& job);
+
+  /// Where a channel starts in an array over the samples.
+  std::ptrdiff_t start(int channel) const { return std::ptrdiff_t{channel} * samples.size(); }
+  /// The Jacobian, then the mean, then ones, from sample `first` of a channel on.
+  kernels::Columns columns(int channel, int first) const;
+  /// Each sample's share of `information`, all channels together.
+  Buffer information_map() const;
+
+ private:
+  std::ptrdiff_t column_stride_;
+  mutable Buffer columns_;
+  std::vector<Eigen::Matrix<float, 4, 4, Eigen::RowMajor>> box_generators_;
+};
+
+}  // namespace congeal

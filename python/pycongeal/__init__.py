@@ -1,0 +1,22 @@
+"""Bring images and volumes into one frame, fast, and say when that has failed."""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from pycongeal._congeal import CongealResult, congeal
+from pycongeal._status import Status
+from pycongeal._transform import Transform
+from pycongeal._warp import warp
+
+if TYPE_CHECKING:
+    from pycongeal import io
+
+__all__ = ["CongealResult", "Status", "Transform", "congeal", "io", "warp"]
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "io":
+        return import_module("pycongeal.io")
+    raise AttributeError(f"module 'pycongeal' has no attribute {name!r}")

@@ -1,0 +1,74 @@
+"""Users' arrays in the core's layout: stacks of shape (count, planes, rows, cols, channels)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+ChannelAxis: TypeAlias = int | Literal["auto"] | None
+
+
+def as_pixels(image: ArrayLike, name: str) -> Array:
+    """Return `image` as an array of real numbers; the masked entries of a masked array are NaN."""
+    array = np.asarray(image)
+    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
+        kind = array.dtype if array.ndim else type(image).__name__
+        raise TypeError(f"{name} must be an array of real numbers of up to 64 bits, not {kind}")
+    if getattr(image, "mask", np.False_).any():
+        return np.where(image.mask, np.float32("nan"), array)  # type: ignore[union-attr]
+    return array
+
+
+def core_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Return the type in which the core handles pixels of `dtype`."""
+    return np.dtype({"?": np.uint8, "e": np.float32}.get(dtype.char, dtype.newbyteorder("=")))
+
+
+class Layout(NamedTuple):
+    """What the axes of one image are."""
+
+    ndim: int
+    channel_axis: int | None
+
+    @classmethod
+    def with_channels(cls, axis: int, shape: tuple[int, ...]) -> Layout:
+        """Return the layout of an image of `shape` whose channels lie along `axis`."""
+        if not isinstance(axis, int | np.integer) or not -len(shape) <= axis < len(shape):
+            raise ValueError(
+                f"channel_axis must be 'auto', None or an axis of an image of shape {shape}, "
+                f"not {axis!r}"
+            )
+        return cls(len(shape) - 1, int(axis) % len(shape))
+
+    def spatial(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """Return an image's shape without its channels."""
+        return tuple(length for axis, length in enumerate(shape) if axis != self.channel_axis)
+
+    def to_stack(self, images: Array) -> Array:
+        """Return images along a first axis as a stack, without a copy if the core can read them."""
+        if self.channel_axis is None:
+            images = images[..., None]
+        elif self.channel_axis != self.ndim:
+            images = np.moveaxis(images, self.channel_axis + 1, -1)
+        stack = images[:, None] if self.ndim == 2 else images
+        return stack.astype(core_dtype(stack.dtype), copy=not stack.flags.aligned)
+
+    def from_stack(self, stack: Array) -> Array:
+        """Undo the change of axes that `to_stack` makes."""
+        images = stack[:, 0] if self.ndim == 2 else stack
+        if self.channel_axis is None:
+            return images[..., 0]
+        return np.moveaxis(images, -1, self.channel_axis + 1)
+
+
+def mask_stack(mask: ArrayLike, ndim: int, name: str) -> Array:
+    """Return one mask, true where it is not 0, as a stack of bytes."""
+    array = as_pixels(mask, name)
+    if array.ndim != ndim:
+        raise ValueError(f"{name} must have {ndim} axes and no channels, not shape {array.shape}")
+    return Layout(ndim, None).to_stack(np.ascontiguousarray(array, bool).view(np.uint8)[None])

@@ -1,0 +1,291 @@
+"""Joint alignment of a set of images or volumes."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pycongeal import _core
+from pycongeal._arrays import Array, ChannelAxis, as_pixels, mask_stack
+from pycongeal._items import Items, ItemSet, gather_items
+from pycongeal._options import (
+    CRITERIA,
+    FEATURES,
+    MODELS,
+    ORDERS,
+    Progress,
+    choice,
+    part_of,
+    spatial_shape,
+    thread_count,
+)
+from pycongeal._status import Status
+from pycongeal._transform import Transform
+from pycongeal._warp import index_matrix, warp_stacks
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from PIL.Image import Image
+
+# The share of the progress bar that the fit takes; resampling takes the rest.
+_FIT_SHARE = 0.8
+_STATUSES = tuple(Status)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CongealResult:
+    """What `congeal` found. Every item keeps its place, whatever its status.
+
+    Attributes
+    ----------
+    transforms : tuple of Transform
+        From each item's indices to the template's; a best guess where `ok` is False.
+    aligned : ndarray
+        The items on the template's grid, in the input's type.
+    valid : ndarray of bool, shape (N, *grid)
+        Where each aligned item is in view.
+    template : ndarray of float
+        The mean of the aligned items that are `ok` (of all, if none is); 0 where none is in view.
+    before : ndarray of float
+        The mean of the same items at their starting poses.
+    entropy : ndarray
+        The mean entropy of the pixel stacks, in bits, at each sweep. It need not fall at every one.
+    scores : ndarray
+        Each item's correlation, in fine detail, with the mean of the others; at most 1.
+    ok : ndarray of bool
+        Whether each item's fit was checked and holds.
+    status : tuple of Status
+        If not, why.
+    model, features, criterion : str
+        What was used, with "auto" resolved.
+    channel_axis : int or None
+        The axis of an item, and of the template, that holds channels.
+    """
+
+    transforms: tuple[Transform, ...]
+    aligned: Array
+    valid: Array
+    template: Array
+    before: Array
+    entropy: Array
+    scores: Array
+    ok: Array
+    status: tuple[Status, ...]
+    model: str
+    features: str
+    criterion: str
+    channel_axis: int | None
+
+    def plot(self) -> Image:
+        """Return a picture of the mean before and after, above some of the aligned items."""
+        from pycongeal._picture import before_after
+
+        before, template, aligned = self.before, self.template, self.aligned
+        if (axis := self.channel_axis) is not None:
+            before, template = np.moveaxis(before, axis, -1), np.moveaxis(template, axis, -1)
+            aligned = np.moveaxis(aligned, axis + 1, -1)
+        channels = None if axis is None else -1
+        return before_after(before, template, aligned, self.ok, channel_axis=channels)
+
+    def __repr__(self) -> str:
+        return (
+            f"CongealResult({self.ok.sum()} of {len(self.ok)} ok, shape={self.template.shape}, "
+            f"model={self.model!r}, features={self.features!r})"
+        )
+
+
+def congeal(
+    items: Items,
+    *,
+    model: str = "auto",
+    features: str = "auto",
+    criterion: str = "entropy",
+    mask: ArrayLike | None = None,
+    item_masks: Iterable[ArrayLike | None] | None = None,
+    spacing: ArrayLike | None = None,
+    reference: int | ArrayLike | None = None,
+    init: Iterable[Transform] | None = None,
+    shape: Sequence[int] | None = None,
+    max_shift: float | None = None,
+    max_rotation: float | None = None,
+    max_scale: float | None = None,
+    order: int = 1,
+    fill: float = 0,
+    channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
+    progress: Progress = None,
+) -> CongealResult:
+    """Align images or volumes to each other, by minimising the entropy of their pixel stacks.
+
+    Parameters
+    ----------
+    items : array_like of shape (N, *shape), or a sequence of arrays or paths
+        Two or more 2-D or 3-D images, of any sizes. NaN and infinite pixels count as missing.
+    model : {"auto", "translation", "rigid", "similarity", "affine", "homography"}
+        What may change; "auto" is affine. Homographies are for 2-D images.
+    features : {"auto", "intensity", "contrast", "bins"}
+        What is compared: grey levels up to a gain and an offset; local contrast, which ignores
+        shading; or soft histogram bins, for sets that mix kinds of contrast. "auto" takes
+        intensity for two-valued images and where items differ only by noise, else contrast.
+    criterion : {"entropy", "variance"}
+        Entropy trusts a pixel the more its stack agrees, and discounts outliers. Variance is plain
+        least squares.
+    mask : array_like, optional
+        True where to look, on the template's grid.
+    item_masks : sequence of array_like or None, optional
+        True where each item is valid, on its own grid. Other pixels are left out of the fit and
+        the template.
+    spacing : sequence of float, optional
+        The size of a pixel along each axis, so that "rigid" means rigid in physical space.
+        Transforms stay in index units.
+    reference : int or array_like, optional
+        The item, or a further image, whose frame and grid the output takes. By default the output
+        has the items' mean pose.
+    init : sequence of Transform, optional
+        A start for each item, towards the template. By default the centres coincide.
+    shape : sequence of int, optional
+        The template's spatial shape; by default the reference's, or the median of the items'.
+    max_shift, max_rotation, max_scale : float, optional
+        How far an item may move from its start: at the centre, in pixels or the units of
+        `spacing`; in degrees; and as a ratio in any direction, such as 1.2.
+    order, fill
+        How `aligned` is resampled, as in `warp`.
+    channel_axis : int, None or "auto"
+        The axis of one item that holds channels. By default the last, if its length is 1, 3 or 4.
+    workers : int, optional
+        Threads to use; by default every CPU that the process may use. The result is the same.
+    progress : callable, optional
+        Called now and then with the fraction done.
+
+    Returns
+    -------
+    CongealResult
+        An item that is blank or does not belong is flagged there, and raises nothing.
+
+    Notes
+    -----
+    Items must overlap by about half or more. Similar but distinct objects, such as the faces of
+    different people, must start within a fraction of their size, and want a `mask`.
+
+    References
+    ----------
+    E. Learned-Miller, "Data driven image models through continuous joint alignment", IEEE
+    Transactions on Pattern Analysis and Machine Intelligence 28(2), 2006.
+    """
+    model = "affine" if model == "auto" else MODELS[choice("model", model, MODELS)]
+    choice("order", order, ORDERS)
+    threads = thread_count(workers)
+    given = gather_items(items, channel_axis, threads)
+    count, ndim = given.size, given.layout.ndim
+
+    stacks = given.stacks
+    starts = None if init is None else _init_matrices(init, count, ndim)
+    own_masks = [] if item_masks is None else _item_masks(item_masks, count, ndim)
+    reference_index = None
+    if isinstance(reference, int | np.integer):
+        if not -count <= reference < count:
+            raise ValueError(f"reference={reference} is not the index of one of {count} items")
+        reference_index = int(reference) % count
+    elif reference is not None:  # An image joins the set as a further item.
+        stacks, reference_index = [*stacks, _reference_stack(reference, given)], count
+        starts = None if starts is None else np.concatenate([starts, np.eye(ndim + 1)[None]])
+
+    fit = _core.congeal(
+        stacks,
+        world_from_index=_spacing_matrix(spacing, ndim)[None],
+        model=MODELS.index(model) - 1,
+        features=choice("features", features, FEATURES),
+        criterion=choice("criterion", criterion, CRITERIA),
+        shape=None if shape is None else (1, *spatial_shape(shape, ndim))[-3:],
+        mask=[] if mask is None else [mask_stack(mask, ndim, "mask")],
+        item_masks=[*own_masks, None] if own_masks and reference_index == count else own_masks,
+        reference=reference_index,
+        init=starts,
+        bounds=[math.inf if b is None else b for b in (max_shift, max_rotation, max_scale)],
+        workers=threads,
+        progress=part_of(progress, 0, _FIT_SHARE),
+    )
+
+    matrices, starts, grid = fit["transforms"][:count], fit["starts"][:count], fit["shape"]
+    status = tuple(_STATUSES[code] for code in fit["status"][:count])
+    ok = np.array([one is Status.OK for one in status])
+    members = np.flatnonzero(ok if ok.any() else ~ok).tolist()
+
+    def resample(poses: Array, report: Progress = None) -> tuple[Array, Array]:
+        valid = np.empty((count, *grid, 1), np.uint8)
+        moved = warp_stacks(given.stacks, poses, grid, order, fill, threads, valid, report)
+        for i, own in enumerate(own_masks):
+            if own is not None:  # A pixel that draws on a masked one is not valid either.
+                reach = warp_stacks([(own == 0) * np.float32(1)], poses[i, None], grid, 1, 1, threads)
+                valid[i] &= reach[0] < 1e-3
+        return moved, valid
+
+    def mean(images: list[Array], valid: list[Array]) -> Array:
+        flat = _core.mean_image(images, valid, members, threads)
+        image = given.layout.from_stack(flat.reshape(1, *grid, -1))[0]
+        return np.asarray(image, np.promote_types(given.dtype, np.float32))
+
+    if own_masks or (starts != np.eye(ndim + 1)).any() or any(list(s.shape[1:4]) != grid for s in given.stacks):
+        before = mean(*([part] for part in resample(starts)))
+    else:
+        before = mean(given.stacks, [])
+    aligned, valid = resample(matrices, part_of(progress, _FIT_SHARE, 1))
+    return CongealResult(
+        transforms=Transform._trusted(matrices, "index"),
+        aligned=given.layout.from_stack(aligned).astype(given.dtype, copy=False),
+        valid=valid.view(bool).reshape(count, *grid[-ndim:]),
+        template=mean([aligned], [valid]),
+        before=before,
+        entropy=np.array(fit["entropy"]),
+        scores=np.array(fit["scores"][:count]),
+        ok=ok,
+        status=status,
+        model=model,
+        features=FEATURES[fit["features"]],
+        criterion=criterion,
+        channel_axis=given.layout.channel_axis,
+    )
+
+
+def _spacing_matrix(spacing: ArrayLike | None, ndim: int) -> Array:
+    if spacing is None:
+        return np.eye(ndim + 1)
+    sizes = as_pixels(spacing, "spacing")
+    if sizes.shape not in ((), (ndim,)) or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise ValueError(f"spacing must be {ndim} positive sizes, one for each axis, not {spacing}")
+    return np.diag([*np.broadcast_to(sizes, ndim), 1.0])
+
+
+def _init_matrices(init: Iterable[Transform], count: int, ndim: int) -> Array:
+    if isinstance(init, Transform):
+        raise TypeError("init must be a sequence, with a Transform for each item")
+    matrices = [index_matrix(start, f"init[{i}]") for i, start in enumerate(init)]
+    if len(matrices) != count or any(len(matrix) != ndim + 1 for matrix in matrices):
+        raise ValueError(f"init must be {count} transforms in {ndim}-D, one for each item")
+    return np.array(matrices)
+
+
+def _item_masks(masks: Iterable[ArrayLike | None], count: int, ndim: int) -> list[Array | None]:
+    stacks = [
+        None if mask is None else mask_stack(mask, ndim, f"item_masks[{i}]")
+        for i, mask in enumerate(masks)
+    ]
+    if len(stacks) != count:
+        raise ValueError(f"item_masks has {len(stacks)} masks for {count} items")
+    return stacks
+
+
+def _reference_stack(reference: ArrayLike, given: ItemSet) -> Array:
+    if isinstance(reference, str | os.PathLike):
+        raise TypeError("reference must be an index or an array; read a file with io.read_images")
+    image = as_pixels(reference, "reference")
+    if image.ndim == given.layout.ndim + (given.layout.channel_axis is not None):
+        stack = given.layout.to_stack(image[None])
+        if stack.shape[-1] == given.stacks[0].shape[-1]:
+            return stack
+    raise ValueError(f"reference has shape {image.shape}; it needs the items' axes and channels")

@@ -1,0 +1,40 @@
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+_Progress: TypeAlias = Callable[[float], object] | None
+
+def default_workers() -> int: ...
+def instruction_set() -> str: ...
+def warp(
+    stacks: list[_Array],
+    matrices: _Array,
+    out: _Array,
+    valid: _Array | None,
+    interpolation: int,
+    fill: float,
+    workers: int,
+    progress: _Progress,
+    /,
+) -> None: ...
+def mean_image(
+    stacks: list[_Array], valid: list[_Array], chosen: Sequence[int], workers: int, /
+) -> _Array: ...
+def congeal(
+    stacks: list[_Array],
+    *,
+    world_from_index: _Array,
+    model: int,
+    features: int,
+    criterion: int,
+    shape: Sequence[int] | None,
+    mask: list[_Array],
+    item_masks: Sequence[_Array | None],
+    reference: int | None,
+    init: _Array | None,
+    bounds: Sequence[float],
+    workers: int,
+    progress: _Progress,
+) -> dict[str, Any]: ...
