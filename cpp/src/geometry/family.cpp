@@ -47,17 +47,18 @@ Matrix Family::exp(const Parameters& weights) const {
   return sum;
 }
 
-Parameters Family::strain(const Matrix& pose) const {
-  Parameters strain = Parameters::Zero(size());
-  if (rigid_size() == size()) return strain;
-  const Eigen::Matrix3d linear = pose.topLeftCorner<3, 3>() / pose(3, 3);
-  const Eigen::Matrix3d squared = linear.transpose() * linear;
-  Matrix log = linear_map((squared - squared.inverse()) / 4);
-  log.row(3) = pose.row(3) / pose(3, 3);
-  for (int k = rigid_size(); k < size(); ++k) {
-    strain[k] = log.cwiseProduct(generators_[k]).sum() / generators_[k].squaredNorm();
+Parameters Family::deviation(const Matrix& pose) const {
+  const Matrix unit = pose / pose(3, 3);
+  const Eigen::Matrix3d linear = unit.topLeftCorner<3, 3>(), inverse = linear.inverse();
+  const Eigen::Matrix3d stretch = linear.transpose() * linear - inverse * inverse.transpose();
+  Matrix log = linear_map(stretch / 4 + (linear - linear.transpose()) / 2);
+  log.topRightCorner<3, 1>() = inverse * unit.topRightCorner<3, 1>();
+  log.row(3) = unit.row(3);
+  Parameters deviation(size());
+  for (int k = 0; k < size(); ++k) {
+    deviation[k] = log.cwiseProduct(generators_[k]).sum() / generators_[k].squaredNorm();
   }
-  return strain;
+  return deviation;
 }
 
 }  // namespace congeal

@@ -27,9 +27,9 @@ class Family {
   /// The exponential of the weighted sum of the generators.
   Matrix exp(const Parameters& weights) const;
 
-  /// How far `pose` is from rigid, along each generator: nearly its logarithm for small changes,
-  /// unaffected by rotation, and growing without bound as the pose degenerates.
-  Parameters strain(const Matrix& pose) const;
+  /// How far `pose` is from the identity along each generator. It is nearly the logarithm for small
+  /// changes, holds under any rotation, and grows without bound as the pose degenerates.
+  Parameters deviation(const Matrix& pose) const;
 
  private:
   Model model_;

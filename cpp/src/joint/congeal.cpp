@@ -1,9 +1,8 @@
 #include "congeal/congeal.hpp"
 
-#include <memory>
-
 #include "core/tune.hpp"
 #include "joint/lighting.hpp"
+#include "joint/precision.hpp"
 #include "joint/rescue.hpp"
 #include "joint/verdict.hpp"
 #include "solve/focus.hpp"
@@ -11,17 +10,70 @@
 namespace congeal {
 namespace {
 
-TUNE(kCoarseTolerance, 0.05); TUNE(kFineTolerance, 0.01); TUNE(kShiftTolerance, 0.2);
+// Tolerances, in a level's pixels: for the first shifts, for a coarse level, and for the finest.
+TUNE(kShiftTolerance, 0.2); TUNE(kCoarseTolerance, 0.05); TUNE(kFineTolerance, 0.02);
+// Steps below this share of the error that noise causes are not worth taking.
 TUNE(kErrorShare, 0.3);
+// No more pixels are sampled than it takes to bring that error down to this.
 TUNE(kWantedError, 0.005);
-TUNE(kLast, 0);
-TUNE(kRescue, 1);
+// If less of a level's detail than this is signal, the next finer level would only add noise.
+TUNE(kLeastSignal, 0.4);
 
-// Appends a stage's entropies, after shifting those before it to meet them.
-void extend(std::vector<double>& curve, const std::vector<double>& next) {
-  const double gap = curve.empty() ? 0 : next.front() - curve.back();
+double tolerance_below(int level, const Precision& precision) {
+  const double noise = std::min(kErrorShare * 2 * precision.error, kShiftTolerance);
+  return std::max(level == 1 ? kFineTolerance : kCoarseTolerance, noise);
+}
+
+// Ends a stage, and appends its entropies after shifting the earlier ones to meet them.
+void close(Stage& stage, std::vector<double>& curve) {
+  stage.fix_gauge();
+  const double gap = curve.empty() ? 0 : stage.entropy.front() - curve.back();
   for (double& entropy : curve) entropy += gap;
-  curve.insert(curve.end(), next.begin(), next.end());
+  curve.insert(curve.end(), stage.entropy.begin(), stage.entropy.end());
+}
+
+// Congeals the shard from the coarsest level to the finest, and judges the outcome.
+void descend(Shard& shard, const Frame& frame, const Family& family, const CongealOptions& options,
+             Job& job, CongealResult& result) {
+  const int coarsest = frame.levels() - 1, judged = std::max(coarsest - 1, 0);
+  const auto wanted = [&](int level) { return frame.wanted(level, shard.limits.anchor); };
+  const auto whole = [&](int level) { return Samples(level, frame.pixel(level), wanted(level)); };
+  const Samples overview = whole(coarsest);
+  Samples samples = whole(coarsest);
+  double tolerance = coarsest > 0 ? kCoarseTolerance : kFineTolerance;
+  bool constrained = false;
+  Verdict verdict(shard.items.size());
+
+  for (int level = coarsest; shard.members().size() >= 2; --level) {
+    const Recipe recipe(result.features, options.criterion, shard.two_level());
+    shard.enter(samples, recipe);
+    if (level == coarsest && family.model() != Model::translation) {
+      const Family shifts(Model::translation, family.dims());
+      Stage first(shard, samples, shifts, recipe, kShiftTolerance, job);
+      first.settle();
+      close(first, result.entropy);
+    }
+    Stage stage(shard, samples, family, recipe, tolerance, job);
+    stage.settle();
+    if (level == judged) rescue_strays(stage, overview);
+    if (level <= judged && verdict.update(shard.items, level)) stage.resettle();
+    const Precision precision = level > 0 || !constrained ? assess_precision(stage, level > judged) : Precision{};
+    TRACE(" level %d error %.4f signal %.2f\n", level, precision.error, precision.signal);
+    constrained |= precision.constrained;
+    close(stage, result.entropy);
+    job.reach(std::ldexp(0.99, -level));
+    if (level == 0 || (verdict.coherent() && constrained && precision.signal < kLeastSignal)) break;
+
+    if (recipe.features == Features::intensity) {
+      for (Item& item : shard.items) item.adopt_tones();
+    } else if (options.features == Features::automatic && level >= judged && evenly_lit(shard, overview, job)) {
+      result.features = Features::intensity;
+    }
+    tolerance = tolerance_below(level, precision);
+    const double share = std::pow(precision.error / kWantedError, 2);
+    samples = level > judged ? whole(judged) : focus(samples, precision.information.data(), share, wanted(level - 1));
+  }
+  verdict.report(shard.items, constrained, options.reference, result);
 }
 
 }  // namespace
@@ -29,55 +81,22 @@ void extend(std::vector<double>& curve, const std::vector<double>& next) {
 CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions& options) {
   Job job(options.execution);
   const Frame frame(items, options);
-  const Family family(options.model, frame.grid().dims()), shifts(Model::translation, family.dims());
+  const Family family(options.model, frame.grid().dims());
   Shard shard(items, options, frame, job);
-  Verdict verdict(items.size());
-  Precision precision{};
+
   CongealResult result;
-
-  const bool choosing = options.features == Features::automatic && !shard.two_level();
-  result.features = choosing ? Features::contrast : options.features == Features::automatic ? Features::intensity : options.features;
-  const int coarsest = frame.levels() - 1;
-  Samples samples(coarsest, frame.pixel(coarsest), frame.wanted(coarsest, shard.limits.anchor));
-  double tolerance = kCoarseTolerance;
-  for (int level = coarsest; shard.members().size() >= 2; --level) {
-    const Recipe recipe(result.features, options.criterion, shard.two_level());
-    shard.enter(samples, recipe);
-    if (level == coarsest && family.size() > shifts.size()) {
-      Stage stage(shard, samples, shifts, recipe, kShiftTolerance, job);
-      stage.settle();
-      stage.leave();
-      extend(result.entropy, stage.entropy);
-    }
-    Stage stage(shard, samples, family, recipe, tolerance, job);
-    stage.settle();
-    if (level == coarsest && kRescue) rescue_strays(stage);
-    if (verdict.update(stage)) {
-      stage.leave();
-      stage.settle();
-    }
-    precision = assess_precision(stage);
-    TRACE(" level %d error %.4f (%.4f px) signal %.2f weakest %.2f cond %.4f\n", level, precision.error, std::ldexp(precision.error, level), precision.signal, precision.weakest_signal, precision.conditioning);
-    stage.leave();
-    extend(result.entropy, stage.entropy);
-    job.reach(std::ldexp(0.9, -level));
-    if (level <= kLast) break;
-
-    if (result.features == Features::intensity) {
-      for (Item& item : shard.items) item.adopt_tones();
-    }
-    if (choosing && level == coarsest && evenly_lit(shard, samples, job)) result.features = Features::intensity;
-    tolerance = std::max(level == 1 ? kFineTolerance : kCoarseTolerance, std::min(kErrorShare * 2 * precision.error, 0.2));
-    const double share = std::pow(std::ldexp(precision.error, level) / kWantedError, 2);
-    samples = focus(samples, precision.information.data(), share, frame.wanted(level - 1, shard.limits.anchor));
-  }
-
-  verdict.report(shard, precision, options.reference, result);
   result.grid = frame.grid();
-  const Matrix output_from_anchor = shard.limits.anchor.inverse();
+  result.features = options.features != Features::automatic ? options.features
+                    : shard.two_level()                     ? Features::intensity
+                                                            : Features::contrast;
+  descend(shard, frame, family, options, job, result);
+
+  const Matrix to_output = shard.limits.anchor.inverse();
   for (std::size_t i = 0; i < items.size(); ++i) {
+    const Item& item = shard.items[i];
+    const bool stays = !item.usable || int(i) == options.reference;
     result.starts.push_back(frame.transform(i, Matrix::Identity()));
-    result.transforms.push_back(int(i) == options.reference ? result.starts[i] : frame.transform(i, shard.items[i].pose * output_from_anchor));
+    result.transforms.push_back(stays ? result.starts[i] : frame.transform(i, item.pose * to_output));
   }
   job.reach(1);
   return result;

@@ -19,6 +19,9 @@ Recipe::Recipe(Features kind, Criterion criterion, bool two_level) : features(ki
                                              : Density::student;
   loss.fit_tone = !binary && kind != Features::bins;
   loss.robust = density == Density::student;
+  // Contrast serves where items differ in structure, which is shared far more widely than noise.
+  TUNE(kRc, 14); TUNE(kRi, 2);
+  loss.redundancy = kind == Features::contrast ? kRc : kRi;
 }
 
 Matrix Limits::apply(const Matrix& pose) const {
@@ -50,14 +53,14 @@ void Item::adopt_tones() {
   }
 }
 
-Refined refine(const Item& item, Refined state, const Table& table, const float* own,
+Refined refine(const Patches& patches, Refined state, const Table& table, const float* own,
                const Limits& limits, double tolerance) {
   TUNE(kMostSteps, 12);
   Buffer values(table.start(table.channels));
   for (int steps = 0; steps < kMostSteps; ++steps) {
-    item.patches.sample(table.samples, state.pose, values.data());
-    const Parameters step = state.descent.step(table, values.data(), state.pose);
-    state.pose = limits.apply(state.pose * table.family.exp(step));
+    patches.sample(table.samples, state.pose, values.data());
+    state.descent.aim(table, values.data(), table.family.deviation(state.pose));
+    state.pose = limits.apply(state.pose * state.descent.move(table));
     if (state.descent.pull() < tolerance) break;
   }
   state.agreement = agreement(table, values.data(), own);

@@ -49,14 +49,14 @@ struct Item {
 
 /// A pose after steps against one fixed table.
 struct Refined {
-  Matrix pose;
-  Descent descent;
-  Agreement agreement;
+  Matrix pose = Matrix::Identity();
+  Descent descent{};
+  Agreement agreement{};
 };
 
 /// Steps an item on from `start` until it moves by less than `tolerance` pixels. `own`, unless
 /// null, is the item's share of the table, which is left out of the agreement.
-Refined refine(const Item& item, Refined start, const Table& table, const float* own,
+Refined refine(const Patches& patches, Refined start, const Table& table, const float* own,
                const Limits& limits, double tolerance);
 
 }  // namespace congeal

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/median.hpp"
+#include "core/tune.hpp"
 
 namespace congeal {
 namespace {
@@ -11,6 +12,12 @@ namespace {
 constexpr std::size_t kItemsTried = 5;
 // Two halves tell signal from noise only roughly, so a direction never counts for less than this.
 constexpr double kLeastSignal = 0.02;
+// A direction is free if less of its detail than this is signal, or if it has less than this share
+// of the strongest direction's information, which is what pixelation alone leaves.
+struct Least {
+  double signal, conditioning;
+};
+constexpr Least kToConstrain{0.4, 1e-3}, kToConstrainCoarse{0.8, 5e-3};
 
 Table noise_table(const Stage& stage) {
   const Table& table = stage.table;
@@ -26,10 +33,10 @@ Table noise_table(const Stage& stage) {
 
 }  // namespace
 
-Precision assess_precision(const Stage& stage) {
+Precision assess_precision(const Stage& stage, bool coarse) {
   using Solver = Eigen::GeneralizedSelfAdjointEigenSolver<Hessian>;
   const Table& table = stage.table;
-  if (!(table.hessian.trace() > 0)) return {HUGE_VAL, 0, 0, 0, table.information_map()};
+  if (!(table.hessian.trace() > 0)) return {HUGE_VAL, 0, false, table.information_map()};
   const Hessian seen = table.hessian + table.metric * (1e-6 * table.hessian.trace() / table.metric.trace());
   const Table noise = noise_table(stage);
   const Hessian signal = table.hessian - noise.hessian;
@@ -50,8 +57,10 @@ Precision assess_precision(const Stage& stage) {
     const Item& item = *members[i * members.size() / scatters.size()];
     scatters[i] = item.descent.scatter(table, item.values, covariance);
   });
-  return {std::sqrt(median(scatters)), shares.eigenvalues().mean(), shares.eigenvalues()[0],
-          strengths.eigenvalues()[0] / strengths.eigenvalues().maxCoeff(), std::move(information)};
+  const Least least = coarse ? kToConstrainCoarse : kToConstrain;
+  const bool constrained = shares.eigenvalues()[0] > least.signal &&
+                           strengths.eigenvalues()[0] > least.conditioning * strengths.eigenvalues().maxCoeff();
+  return {std::sqrt(median(scatters)), shares.eigenvalues().mean(), constrained, std::move(information)};
 }
 
 }  // namespace congeal

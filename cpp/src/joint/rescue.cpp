@@ -9,98 +9,133 @@
 namespace congeal {
 namespace {
 
-// An item with this score is where it belongs.
-TUNE(kGoodScore, 0.9);
-// A jump must reach this score and cut what the score lacks to this share. Items that merely
-// resemble each other do not meet that, so a 6 is not turned into a 9.
-TUNE(kLeastJumpScore, 0.7); TUNE(kMostMisfitKept, 0.5);
-// Below this share of the median score an item is always searched for; of the others, this many.
-constexpr double kStrayShare = 0.6;
+// An item is in doubt if its score is below this share of a good one's.
+TUNE(kDoubtShare, 0.75);
+// So many of those are tried; only if one of them moves are the rest.
 constexpr std::size_t kProbes = 2;
-constexpr int kMostRounds = 5;
+// The best of many wrong poses reaches an evidence of about 8.
+TUNE(kLeastJumpEvidence, 10);
+constexpr int kMostRounds = 4;
 constexpr double kTolerance = 0.1;
 
-// Moves the item to the best pose that a search finds, if that is much better than where it is.
-bool jump(Item& item, const Table& table, const float* own, const Limits& limits) {
-  Refined best{item.pose, {}, item.agreement};
-  for (const Matrix& start : search_starts(table, item.patches, own, limits.radians)) {
-    Refined found = refine(item, {limits.apply(start), {}, {}}, table, own, limits, kTolerance);
-    if (found.agreement.score > best.agreement.score) best = std::move(found);
-    if (best.agreement.score > kGoodScore) break;
+// The mean of some items, as a table that others can jump to.
+struct Goal {
+  Recipe recipe;
+  Table table;
+  std::vector<Buffer> values;  // Of each item that is in the mean.
+
+  Goal(const Stage& stage, const Samples& samples, const Recipe& how, const std::vector<const Item*>& items)
+      : recipe(how), table(samples, stage.table.family, stage.table.channels, {recipe.loss.fit_tone}),
+        values(stage.shard.items.size()) {
+    std::vector<const float*> stack(items.size());
+    stage.job.parallel_for(items.size(), 3.0 * samples.size(), [&](std::size_t i) {
+      Buffer& own = values[items[i] - stage.shard.items.data()];
+      own = Buffer(table.start(table.channels));
+      items[i]->extract(samples, recipe).sample(samples, items[i]->pose, own.data());
+      stack[i] = own.data();
+    });
+    if (stack.size() == 1) stack.push_back(stack[0]);  // A stack of one has no density.
+    Field field(samples, table.channels);
+    field.assign(stack, stage.job);
+    field.fit(kernels::Density::uniform, table, stage.job);
+  }
+};
+
+struct Doubt {
+  std::size_t index;
+  double score;
+  const float* own;
+};
+
+// Moves an item to the best pose that the search finds, if that fits `fine` well beyond both chance
+// and its present score. Items that merely resemble each other do not, so a 6 is not made a 9.
+bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fine, double good) {
+  Item& item = stage.shard.items[doubt.index];
+  const Limits& limits = stage.shard.limits;
+  const Patches patches = item.extract(coarse.table.samples, coarse.recipe);
+  const float* own = coarse.values[doubt.index].data();
+  Refined best;
+  for (const Matrix& start : search_starts(coarse.table, patches, own, limits.radians)) {
+    const Refined rough = refine(patches, {limits.apply(start)}, coarse.table, own, limits, kTolerance);
+    if (rough.agreement.score < doubt.score) continue;
+    const Refined found = refine(item.patches, {rough.pose}, fine, doubt.own, limits, kTolerance);
+    if (found.agreement.score > best.agreement.score) best = found;
   }
   const double score = best.agreement.score;
-  TRACE("   jump %.2f -> %.2f\n", item.agreement.score, score);
-  if (score < kLeastJumpScore || 1 - score > kMostMisfitKept * (1 - item.agreement.score)) return false;
+  TRACE("   jump %.2f -> %.2f evidence %.1f good %.2f\n", doubt.score, score, best.agreement.evidence(), good);
+  if (best.agreement.evidence() < kLeastJumpEvidence || score < kDoubtShare * good || doubt.score > kDoubtShare * score) {
+    return false;
+  }
   item.pose = best.pose;
   item.descent = {};
   return true;
 }
 
-// The usable items, worst first.
-std::vector<Item*> ranking(Shard& shard) {
-  std::vector<Item*> ranked;
-  for (Item& item : shard.items) {
-    if (item.usable) ranked.push_back(&item);
-  }
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](Item* a, Item* b) { return a->agreement.score < b->agreement.score; });
-  return ranked;
-}
+// Tries the doubtful ones among `doubts`, probing with the worst and with a middling one, since the
+// worst may not belong at all.
+bool jump_all(Stage& stage, std::vector<Doubt> doubts, const Samples& overview,
+              const std::vector<const Item*>& goal, const Table& fine, double good) {
+  std::stable_sort(doubts.begin(), doubts.end(), [](auto& a, auto& b) { return a.score < b.score; });
+  while (!doubts.empty() && doubts.back().score >= kDoubtShare * good) doubts.pop_back();
+  if (doubts.empty()) return false;
+  if (doubts.size() > kProbes) std::swap(doubts[1], doubts[doubts.size() / 2]);
 
-// Calls jump(item) on the first `probes` items, and on the rest only if any of those moved.
-template <class Jump>
-bool probe_then_jump(const std::vector<Item*>& items, std::size_t probes, Stage& stage, Jump jump) {
-  std::vector<char> moved(items.size());
+  // Correlating grey levels would find the brightest part, and not the most alike.
+  const Recipe contrast(Features::contrast, Criterion::variance, false);
+  const Goal coarse(stage, overview, stage.recipe.loss.fit_tone ? contrast : stage.recipe, goal);
+  std::vector<char> moved(doubts.size());
   const auto any_moves = [&](std::size_t first, std::size_t last) {
-    stage.job.parallel_for(last - first, 100.0 * stage.table.samples.size(),
-                           [&](std::size_t i) { moved[first + i] = jump(*items[first + i]); });
+    stage.job.parallel_for(last - first, 50.0 * fine.samples.size(), [&](std::size_t i) {
+      moved[first + i] = jump(stage, doubts[first + i], coarse, fine, good);
+    });
     return std::count(moved.begin(), moved.end(), true) > 0;
   };
-  probes = std::min(probes, items.size());
-  return any_moves(0, probes) && any_moves(probes, items.size());
+  // Those that would be flagged are all worth a try.
+  const auto lost = std::count_if(doubts.begin(), doubts.end(), [&](auto& d) { return d.score < good / 3; });
+  const std::size_t probes = std::min(doubts.size(), kProbes + std::min<std::size_t>(lost, 6));
+  return any_moves(0, probes) && any_moves(probes, doubts.size());
 }
 
-// Against the mean of the others. The better half stays, so that there is something to jump to.
-bool jump_to_template(Stage& stage) {
-  std::vector<Item*> worst = ranking(stage.shard);
-  const double typical = worst[worst.size() / 2]->agreement.score;
-  worst.resize(worst.size() / 2);
-  while (!worst.empty() && worst.back()->agreement.score >= kGoodScore) worst.pop_back();
-  const auto strays = std::count_if(worst.begin(), worst.end(), [&](Item* item) {
-    return item->agreement.score < kStrayShare * typical;
-  });
-  return probe_then_jump(worst, strays + kProbes, stage, [&](Item& item) {
-    return jump(item, stage.table, item.member ? item.values : nullptr, stage.shard.limits);
-  });
+// To the mean of the others, which is the less noisy goal.
+bool jump_to_template(Stage& stage, const Samples& overview) {
+  std::vector<Doubt> doubts;
+  std::vector<const Item*> members;
+  std::vector<double> scores;
+  for (const Item& item : stage.shard.items) {
+    if (!item.usable) continue;
+    doubts.push_back({std::size_t(&item - stage.shard.items.data()), item.agreement.score, item.values});
+    members.push_back(&item);
+    scores.push_back(item.agreement.score);
+  }
+  return jump_all(stage, doubts, overview, members, stage.table, median(scores));
 }
 
-// Against the best item alone, for a set so scattered that its mean is a blur.
-bool jump_to_leader(Stage& stage) {
-  std::vector<Item*> others = ranking(stage.shard);
-  if (others[others.size() / 2]->agreement.score >= kGoodScore) return false;
-  const Item& leader = *others.back();
-  others.pop_back();
-  // Probe from the middle of the ranking: the very worst may not belong at all.
-  std::rotate(others.begin(), others.begin() + others.size() / 3, others.end());
-
-  const Samples& samples = stage.table.samples;
-  Field field(samples, stage.table.channels);
-  field.assign({leader.values, leader.values}, stage.job);
-  Table table(samples, stage.table.family, stage.table.channels, {stage.recipe.loss.fit_tone});
-  field.fit(kernels::Density::uniform, table, stage.job);
-  return probe_then_jump(others, kProbes, stage, [&](Item& item) {
-    item.agreement.score = std::max(item.agreement.score, agreement(table, item.values, nullptr).score);
-    return jump(item, table, nullptr, stage.shard.limits);
+// To one good item, for a set so scattered that its mean is a blur, or that has split into groups.
+bool jump_to_leader(Stage& stage, const Samples& overview) {
+  const std::vector<Item>& items = stage.shard.items;
+  const Item& leader = *std::max_element(items.begin(), items.end(), [](auto& a, auto& b) {
+    return std::pair(a.usable, a.agreement.evidence()) < std::pair(b.usable, b.agreement.evidence());
   });
+  const Goal fine(stage, stage.table.samples, stage.recipe, {&leader});
+  std::vector<Doubt> doubts;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (items[i].usable && &items[i] != &leader) doubts.push_back({i, 0, nullptr});
+  }
+  stage.job.parallel_for(doubts.size(), double(fine.table.start(fine.table.channels)), [&](std::size_t i) {
+    doubts[i].score = agreement(fine.table, items[doubts[i].index].values, nullptr).score;
+  });
+  // Two items that each correlate by c with the truth correlate by c^2 with each other.
+  const double score = leader.agreement.score;
+  const bool coherent = leader.agreement.evidence() > kLeastJumpEvidence;
+  return jump_all(stage, doubts, overview, {&leader}, fine.table, std::max(score * score, coherent ? 0.0 : 0.7));
 }
 
 }  // namespace
 
-void rescue_strays(Stage& stage) {
+void rescue_strays(Stage& stage, const Samples& overview) {
   for (int round = 0; round < kMostRounds; ++round) {
-    if (!jump_to_template(stage) && !jump_to_leader(stage)) return;
-    stage.leave();
-    stage.settle();
+    if (!jump_to_leader(stage, overview) && !jump_to_template(stage, overview)) return;
+    stage.resettle();
   }
 }
 

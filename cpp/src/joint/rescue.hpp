@@ -6,8 +6,10 @@ namespace congeal {
 
 /// Searches for better poses for the items that fit worst, and settles the stage again after each
 /// round that finds any. Steps alone reach a few pixels of the coarsest level; this reaches half
-/// the image, and in 2-D any rotation. A set that already fits costs nothing. The stage must have
-/// settled, at the coarsest level.
-void rescue_strays(Stage& stage);
+/// the image, and in 2-D any rotation. A set that already fits costs next to nothing.
+///
+/// The search runs on `overview`, the whole coarsest level, where chance matches are common. The
+/// stage, which should be the whole level below and must have settled, confirms what it finds.
+void rescue_strays(Stage& stage, const Samples& overview);
 
 }  // namespace congeal

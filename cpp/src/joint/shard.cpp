@@ -93,22 +93,34 @@ void Shard::share(const Samples& samples, Field& field) {
   field.assign(members(), job_);
 }
 
-Motion Shard::step(const Table& table, double tolerance) {
-  for_each_item(double(table.start(channels_)), [&](Item& item, auto) {
-    item.pose *= table.family.exp(item.descent.step(table, item.values, item.pose));
+Motion Shard::aim(const Table& table) {
+  std::vector<Motion> motions(items.size());
+  for_each_item(double(table.start(channels_)), [&](Item& item, auto i) {
+    const Parameters deviation = table.family.deviation(item.pose);
+    const Parameters& step = item.descent.aim(table, item.values, deviation);
+    if (item.member) motions[i] = {1, step, deviation.cwiseAbs2()};
   });
-  return motion(tolerance);
+  const Parameters zero = Parameters::Zero(table.family.size());
+  Motion total{0, zero, zero};
+  for (const Motion& motion : motions) {
+    if (motion.members) total.members += 1, total.steps += motion.steps, total.spread += motion.spread;
+  }
+  return total;
 }
 
-Motion Shard::motion(double tolerance) const {
-  Motion motion;
+int Shard::move(const Table& table, double tolerance) {
+  for_each_item(0, [&](Item& item, auto) { item.pose *= item.descent.move(table); });
+  return int(std::count_if(items.begin(), items.end(), [&](const Item& item) {
+    return item.member && item.descent.pull() > tolerance;
+  }));
+}
+
+PoseSum Shard::poses() const {
+  PoseSum sum;
   for (const Item& item : items) {
-    if (!item.member) continue;
-    motion.poses.add(item.pose, limits.dims);
-    motion.members += 1;
-    motion.moving += item.descent.pull() > tolerance;
+    if (item.member) sum.add(item.pose, limits.dims);
   }
-  return motion;
+  return sum;
 }
 
 void Shard::regauge(const Matrix& gauge) {
@@ -126,7 +138,7 @@ void Shard::finish(const Table& table, double tolerance) {
       item.agreement = agreement(table, item.values, own);
       return;
     }
-    Refined refined = refine(item, {item.pose, item.descent, {}}, table, own, limits, tolerance);
+    Refined refined = refine(item.patches, {item.pose, item.descent}, table, own, limits, tolerance);
     item.pose = refined.pose;
     item.descent = std::move(refined.descent);
     item.agreement = refined.agreement;

@@ -7,11 +7,11 @@
 
 namespace congeal {
 
-/// What the steps of one sweep add up to.
+/// Sums over the members of a shard. They add across shards.
 struct Motion {
-  PoseSum poses;
-  /// The members, and how many of them moved by more than the tolerance.
-  int members = 0, moving = 0;
+  int members = 0;
+  /// Of the steps that they aim at, and of their squared deviations from the identity.
+  Parameters steps, spread;
 };
 
 /// Some items of a set, and their part in each stage of a sweep. Only fields, tables and motions
@@ -35,10 +35,12 @@ class Shard {
   void enter(const Samples& samples, const Recipe& recipe);
   /// Warps the items to the samples, and makes `field` their share of the distribution field.
   void share(const Samples& samples, Field& field);
-  /// Steps each item against the table.
-  Motion step(const Table& table, double tolerance);
-  /// Where the members stand after their last steps.
-  Motion motion(double tolerance) const;
+  /// Finds each item's step against the table.
+  Motion aim(const Table& table);
+  /// Takes the steps. Returns how many members moved by more than `tolerance` pixels.
+  int move(const Table& table, double tolerance);
+  /// The sum of the members' poses.
+  PoseSum poses() const;
   /// Moves the template's frame by `gauge`.
   void regauge(const Matrix& gauge);
   /// Lets the items that are still moving finish against the table, and scores them all.

@@ -18,21 +18,41 @@ Stage::Stage(Shard& items, const Samples& samples, const Family& family, const R
       tolerance(settled),
       job(running),
       field(samples, shard.channels()),
-      table(samples, family, shard.channels(), recipe.loss) {}
+      table(samples, family, shard.channels(), recipe.loss) {
+  Parameters spread = Parameters::Zero(family.size());
+  for (const Item& item : shard.items) {
+    if (item.member) spread += family.deviation(item.pose).cwiseAbs2();
+  }
+  expect(spread / double(shard.members().size()));
+}
 
 void Stage::settle() {
   for (int sweep = 1;; ++sweep) {
     shard.share(table.samples, field);
     entropy.push_back(field.fit(recipe.density, table, job));
-    const Motion motion = shard.step(table, tolerance);
-    TRACE("  level %d n %d sweep %d entropy %.4f moving %d of %d\n", table.samples.level(), table.samples.size(), sweep, entropy.back(), motion.moving, motion.members);
-    if (motion.moving <= kMostMoving * motion.members || sweep >= kMostSweeps) break;
-    shard.regauge(motion.poses.centring(table.family));
+    const Motion motion = shard.aim(table);
+    table.drift = motion.steps / motion.members;
+    expect(motion.spread / motion.members);
+    const int moving = shard.move(table, tolerance);
+    TRACE("  level %d n %d sweep %d entropy %.4f moving %d of %d\n", table.samples.level(), table.samples.size(), sweep, entropy.back(), moving, motion.members);
+    if (moving <= kMostMoving * motion.members || sweep >= kMostSweeps) break;
+    fix_gauge();
   }
   TUNE(kFinish, 2);
   shard.finish(table, kFinish * tolerance);
 }
 
-void Stage::leave() { shard.regauge(shard.motion(tolerance).poses.centring(table.family)); }
+void Stage::resettle() {
+  fix_gauge();
+  if (!table.samples.whole()) shard.enter(table.samples, recipe);  // The patches may be off now.
+  settle();
+}
+
+void Stage::fix_gauge() { shard.regauge(shard.poses().centring(table.family)); }
+
+void Stage::expect(const Parameters& spread) {
+  TUNE(kLeastPrior, 0.5);
+  table.prior = spread + kLeastPrior * kLeastPrior * table.metric.diagonal().cwiseInverse();
+}
 
 }  // namespace congeal

@@ -15,8 +15,10 @@ class Stage {
   /// Sweeps until the members have settled. Afterwards the table, the items' values and their
   /// agreements belong together, and the gauge of the last sweep is still to be fixed.
   void settle();
-  /// Fixes that gauge; the table no longer fits the poses.
-  void leave();
+  /// The same again, after poses or members have been changed.
+  void resettle();
+  /// Fixes the gauge, after which the table no longer fits the poses.
+  void fix_gauge();
 
   Shard& shard;
   const Recipe recipe;
@@ -26,6 +28,10 @@ class Stage {
   Table table;
   /// Of each sweep so far.
   std::vector<double> entropy;
+
+ private:
+  /// Sets the prior from the members' mean squared deviations.
+  void expect(const Parameters& spread);
 };
 
 }  // namespace congeal

@@ -1,26 +1,33 @@
 #pragma once
 
-#include "joint/precision.hpp"
+#include "joint/shard.hpp"
 
 namespace congeal {
 
 /// Decides which items belong. Noise hides a match at fine levels, and chance mimics one at coarse
-/// levels, so the verdict rests on the level at which the set agrees most significantly.
+/// levels, so each item is judged at the level where the set agrees most significantly.
 class Verdict {
  public:
   explicit Verdict(std::size_t items) : agreements_(items), matched_(items) {}
 
-  /// Takes in a settled stage, and makes the items that match the shard's members. Returns whether
-  /// that changed the members.
-  bool update(Stage& stage);
+  /// Takes in the agreements at a level, and makes the items that match the members. Returns
+  /// whether that changed the members.
+  bool update(std::vector<Item>& items, int level);
 
-  /// Fills in the statuses and scores, after the last level.
-  void report(const Shard& shard, const Precision& precision, std::optional<int> reference,
+  /// Whether, at some level so far, the set has agreed better than unrelated images would.
+  bool coherent() const { return coherent_; }
+
+  /// Fills in the statuses and scores, after the last level. `constrained` says whether the
+  /// template pins down every parameter.
+  void report(const std::vector<Item>& items, bool constrained, std::optional<int> reference,
               CongealResult& result) const;
 
  private:
+  Status status(const Item& item, std::size_t index, bool constrained) const;
+
   std::vector<Agreement> agreements_;
   std::vector<bool> matched_;
+  bool coherent_ = false;
   double significance_ = -HUGE_VAL;
   int level_ = -1;
 };

@@ -11,7 +11,7 @@ constexpr float kProbabilityFloor = 0.02f;
 // A stack's variance is shrunk to the pooled one as if that were worth this many items...
 constexpr float kPooledItems = 8;
 // ...and never counts for more than this share, which bounds the ratio of two weights.
-constexpr float kMostOwnVariance = 0.8f;
+constexpr float kMostOwnVariance = 0.4f;
 // Grey-level entropy is measured at this resolution (a variance), which keeps it positive.
 constexpr float kResolution = 1e-3f;
 

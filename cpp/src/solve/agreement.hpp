@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "solve/table.hpp"
 
 namespace congeal {
@@ -12,6 +14,9 @@ struct Agreement {
   /// The evidence against chance, in standard deviations, along the axis that has least. It is low
   /// if the match rests on one blob or one edge.
   double significance = 0;
+
+  /// The same against the scatter that is left, so that a near-perfect match of few pixels counts.
+  double evidence() const { return significance / std::sqrt(1.01 - score * score); }
 };
 
 /// Compares `values` with the table's mean, leaving out of that mean the image's `own` share, if

@@ -8,13 +8,10 @@
 namespace congeal {
 namespace {
 
-// Degrees of freedom of the robust loss: 95% efficient if the noise is Gaussian after all.
-TUNE(kTailWeight, 8);
+// Degrees of freedom of the robust loss: 97% efficient if the noise is Gaussian after all.
+TUNE(kTailWeight, 12);
 // The linearisation holds for about this far, in pixels.
 TUNE(kLongestStep, 1.5);
-// The prior's precision on scale, stretch and perspective. It counts in proportion to the image's
-// misfit, so it holds a poorly matching image in shape and leaves a well matching one unbiased.
-TUNE(kStiffness, 100);
 // Keeps the step finite along a direction that the template does not constrain.
 constexpr double kDamping = 1e-4;
 TUNE(kLeastBoost, 0.4); TUNE(kMostBoost, 3);
@@ -50,9 +47,8 @@ double Descent::gain() const {
   return std::max(sum / matches_.size(), 0.5);
 }
 
-Parameters Descent::step(const Table& table, const float* values, const Matrix& pose) {
-  const Family& family = table.family;
-  const int n = family.size();
+const Parameters& Descent::aim(const Table& table, const float* values, const Parameters& deviation) {
+  const int n = table.family.size();
   matches_.resize(table.channels);
   const double slope = gain();
   Parameters gradient = Parameters::Zero(n);
@@ -66,23 +62,27 @@ Parameters Descent::step(const Table& table, const float* values, const Matrix& 
     matches_[c].gain += float(change[0]);
     matches_[c].offset += float(change[1]);
   }
-  pull_ = 0;
-  if (!(information > 0)) return Parameters::Zero(n);
+  if (!(information > 0)) return newton_ = table.drift;
   misfit_ = std::max(misfit / information, 1e-6);
 
   // Missing and discounted samples shrink the image's own Hessian, by about this share.
   Hessian hessian = table.hessian * (slope * slope * information / table.information);
   hessian += table.metric * (kDamping * hessian.trace() / table.metric.trace());
-  const double stiffness = kStiffness * misfit_;
-  hessian.diagonal().tail(n - family.rigid_size()).array() += stiffness;
-  const Parameters newton = -hessian.llt().solve(slope * gradient + stiffness * family.strain(pose));
-  if (!newton.allFinite()) return Parameters::Zero(n);
+  // The prior counts in proportion to the misfit: it holds a poor match in place, and leaves a
+  // good one unbiased.
+  const Parameters stiffness = table.loss.redundancy * misfit_ * table.prior.cwiseInverse();
+  hessian.diagonal() += stiffness;
+  newton_ = -hessian.llt().solve(slope * gradient + stiffness.cwiseProduct(deviation));
+  return newton_.allFinite() ? newton_ : newton_ = table.drift;
+}
 
+Matrix Descent::move(const Table& table) {
+  const Parameters newton = newton_ - table.drift;
   // Noise and blur make the template's Hessian too large or too small; a secant finds by how much.
   const auto dot = [&](const Parameters& a, const Parameters& b) {
     return a.dot(table.metric.lazyProduct(b));
   };
-  if (last_step_.size() == n) {
+  if (last_step_.size() > 0) {
     const double length = dot(last_step_, last_step_), gained = dot(last_step_, last_newton_ - newton);
     const double wanted = gained > 0 ? length / gained : kMostBoost;
     boost_ = std::clamp(std::min(wanted, 2 * boost_), kLeastBoost, kMostBoost);
@@ -90,7 +90,7 @@ Parameters Descent::step(const Table& table, const float* values, const Matrix& 
   pull_ = boost_ * std::sqrt(dot(newton, newton));
   last_newton_ = newton;
   last_step_ = newton * (boost_ * std::min(1.0, kLongestStep / pull_));
-  return last_step_;
+  return table.family.exp(last_step_);
 }
 
 // Stretches of samples are taken as independent, which covers noise that neighbours share.

@@ -12,9 +12,11 @@ class Descent {
     float gain = 1, offset = 0;
   };
 
-  /// The step for an image at `pose`, whose features at the table's samples are `values`. The new
-  /// pose is pose * family.exp(step).
-  Parameters step(const Table& table, const float* values, const Matrix& pose);
+  /// Finds the Gauss-Newton step of an image whose features at the table's samples are `values`,
+  /// and whose pose has the given deviation.
+  const Parameters& aim(const Table& table, const float* values, const Parameters& deviation);
+  /// The move to take after aim(): the new pose is pose * move.
+  Matrix move(const Table& table);
 
   /// The mean squared displacement, in the level's pixels, that noise alone would cause in the
   /// image's pose. `covariance` is the inverse of the Hessian without the template's own noise.
@@ -22,8 +24,6 @@ class Descent {
 
   /// The RMS displacement, in the level's pixels, that the last step asked for.
   double pull() const { return pull_; }
-  /// The variance of the weighted residuals, where the template has detail.
-  double misfit() const { return misfit_; }
   const std::vector<Match>& matches() const { return matches_; }
 
  private:
@@ -36,8 +36,10 @@ class Descent {
   double gain() const;
 
   std::vector<Match> matches_;
-  double misfit_ = 1, pull_ = 0, boost_ = 1;
-  Parameters last_newton_, last_step_;
+  /// The variance of the weighted residuals, where the template has detail.
+  double misfit_ = 1;
+  double pull_ = 0, boost_ = 1;
+  Parameters newton_, last_newton_, last_step_;
 };
 
 }  // namespace congeal

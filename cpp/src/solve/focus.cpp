@@ -17,7 +17,7 @@ constexpr double kMostSamples = 1 << 20;
 // Tiles need margins and have rims, so a sample in a tile costs about this many in one box.
 constexpr double kTileCost = 2.5;
 // The share of the information that may be cut off each side, and the pixels then given back.
-TUNE(kTrimmed, 0.004);
+TUNE(kTrimmed, 0.002);
 constexpr int kMargin = 4;
 
 // Calls body(index in `lattice`, information) for each of the samples.
@@ -106,7 +106,10 @@ Samples focus(const Samples& coarser, const float* information, double share, co
   for_each_sample(coarser, information, lattice, [&](const Shape& index, float value) {
     held[(index[0] / tile[0] * tiles[1] + index[1] / tile[1]) * tiles[2] + index[2] / tile[2]] += value;
   });
-  for (double& value : held) value = std::max(value, 0.0);
+  // Where the coarser level had tiles too, the rest is taken to be like them.
+  const auto seen = double(held.size() - std::count(held.begin(), held.end(), 0.0));
+  const double unseen = coarser.boxes().size() > 1 ? std::accumulate(held.begin(), held.end(), 0.0) / seen / 2 : 0;
+  for (double& value : held) value = std::max(value == 0 ? unseen : value, 0.0);
   std::vector<Shape> corners;
   for (std::size_t index : pick_tiles(held, budget / volume(tile))) {
     Shape& corner = corners.emplace_back();

@@ -5,14 +5,17 @@
 namespace congeal {
 namespace {
 
-// Gauss's two-point rule along each axis, which is exact for affine flows.
+// Over the boxes' extent, by Gauss's two-point rule along each axis, which is exact for affine flows.
 Hessian displacement_metric(const Samples& samples, const Family& family) {
-  const Point middle = (to_point(samples.lattice().shape) - Point::Ones()) / 2;
+  Eigen::AlignedBox3d extent;
+  for (const Lattice& box : samples.boxes()) {
+    extent.extend(map_point(box.frame_from_index, Point::Zero()));
+    extent.extend(map_point(box.frame_from_index, to_point(box.shape) - Point::Ones()));
+  }
   Hessian metric = Hessian::Zero(family.size(), family.size());
   for (int i = 0; i < 8; ++i) {
     const Point side(i & 1 ? 1 : -1, i & 2 ? 1 : -1, i & 4 ? 1 : -1);
-    const Point index = middle + middle.cwiseProduct(side) / std::sqrt(3);
-    const Point p = map_point(samples.lattice().frame_from_index, index);
+    const Point p = extent.center() + extent.sizes().cwiseProduct(side) / std::sqrt(12);
     Eigen::Matrix<double, 3, Eigen::Dynamic, 0, 3, kMostParameters> flow(3, family.size());
     for (int k = 0; k < family.size(); ++k) {
       const Eigen::Vector4d moved = family.generators()[k] * p.homogeneous();
@@ -38,6 +41,8 @@ Table::Table(const Samples& where, const Family& model, int channel_count, Loss 
       tone_covariance(channels),
       coupling(channels),
       metric(displacement_metric(samples, family)),
+      prior(Parameters::Constant(family.size(), HUGE_VAL)),
+      drift(Parameters::Zero(family.size())),
       // Columns a multiple of 4 kB apart would compete for the same cache sets.
       column_stride_((samples.size() / kernels::kBlock | 1) * kernels::kBlock),
       columns_(column_stride_ * (family.size() + 2) * channels) {

@@ -10,6 +10,8 @@ namespace congeal {
 struct Loss {
   bool fit_tone = false;  ///< Allow each channel a gain and an offset.
   bool robust = false;    ///< Discount large residuals, as a Student's t density does.
+  /// About this many neighbouring residuals count as one, against the prior.
+  double redundancy = 1;
 };
 
 /// All that an image needs to take a step towards a template. The Jacobian is the template's own
@@ -36,6 +38,10 @@ struct Table {
   std::vector<Coupling> coupling;
   /// p' metric p is the mean squared displacement under parameters p, in this level's pixels.
   Hessian metric;
+  /// The variance of a Gaussian prior on each of a pose's deviations from the identity.
+  Parameters prior;
+  /// The part of every step that is left out because it only moves the set as a whole.
+  Parameters drift;
 
   Table(const Samples& where, const Family& model, int channel_count, Loss residual_loss);
   void differentiate(Job& job);
