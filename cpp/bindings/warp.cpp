@@ -1,6 +1,7 @@
 #include "congeal/warp.hpp"
 
 #include "arrays.hpp"
+#include "congeal/mean.hpp"
 
 namespace congeal::python {
 namespace {
@@ -20,8 +21,9 @@ void warp_stacks(const py::list& stacks, const Doubles& matrices, const py::arra
   warp(sources, transforms, output, options);
 }
 
-Doubles mean_of_stacks(const py::list& stacks, const py::list& valid,
-                       const std::vector<std::size_t>& chosen, int workers) {
+template <class Real>
+void mean_of_stacks(const py::list& stacks, const py::list& valid,
+                       const std::vector<std::size_t>& chosen, py::array_t<Real, py::array::c_style> out, int workers) {
   const std::vector<ImageView> all = to_views(stacks, Transform(3));
   const std::vector<ImageView> all_masks = to_views(valid, Transform(3));
   std::vector<ImageView> images, masks;
@@ -31,19 +33,17 @@ Doubles mean_of_stacks(const py::list& stacks, const py::list& valid,
   }
   const py::object no_progress = py::none();
   const Execution execution = to_execution(workers, no_progress);
-  std::vector<double> mean;
-  {
-    const py::gil_scoped_release unlocked;
-    mean = mean_image(images, masks, execution);
-  }
-  return Doubles(py::ssize_t(mean.size()), mean.data());
+  Real* mean = out.mutable_data();
+  const py::gil_scoped_release unlocked;
+  mean_image(images, masks, mean, execution);
 }
 
 }  // namespace
 
 void bind_warp(py::module_& module) {
   module.def("warp", warp_stacks);
-  module.def("mean_image", mean_of_stacks);
+  module.def("mean_image", mean_of_stacks<float>);
+  module.def("mean_image", mean_of_stacks<double>);
 }
 
 }  // namespace congeal::python

@@ -226,9 +226,10 @@ def congeal(
         return moved, valid
 
     def mean(images: list[Array], valid: list[Array]) -> Array:
-        flat = _core.mean_image(images, valid, members, threads)
-        image = given.layout.from_stack(flat.reshape(1, *grid, -1))[0]
-        return np.asarray(image, np.promote_types(given.dtype, np.float32))
+        out = np.empty((1, *images[0].shape[1:]), np.promote_types(given.dtype, np.float32))
+        _core.mean_image(images, valid, members, out, threads)
+        image: Array = given.layout.from_stack(out)[0]
+        return image
 
     if own_masks or (starts != np.eye(ndim + 1)).any() or any(list(s.shape[1:4]) != grid for s in given.stacks):
         before = mean(*([part] for part in resample(starts)))

@@ -20,8 +20,8 @@ def warp(
     /,
 ) -> None: ...
 def mean_image(
-    stacks: list[_Array], valid: list[_Array], chosen: Sequence[int], workers: int, /
-) -> _Array: ...
+    stacks: list[_Array], valid: list[_Array], chosen: Sequence[int], out: _Array, workers: int, /
+) -> None: ...
 def congeal(
     stacks: list[_Array],
     *,

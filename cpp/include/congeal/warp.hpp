@@ -35,10 +35,4 @@ void warp(const ImageView& source, const Transform& transform, const WarpOutput&
 void warp(const std::vector<ImageView>& sources, const std::vector<Transform>& transforms,
           const WarpOutput& output, const WarpOptions& options = {});
 
-/// The mean of images of one shape, channels interleaved, over the pixels that are finite and
-/// nonzero in the matching u8 view of `valid` (if that is not empty). It is 0 where there are none.
-std::vector<double> mean_image(const std::vector<ImageView>& images,
-                               const std::vector<ImageView>& valid = {},
-                               const Execution& execution = {});
-
 }  // namespace congeal

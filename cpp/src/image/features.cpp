@@ -43,7 +43,7 @@ Image soft_bins(const Image& image) {
 }
 
 double greyness(const Image& image) {
-  constexpr std::ptrdiff_t kEnough = 1 << 16;
+  constexpr std::ptrdiff_t kEnough = 1 << 13;
   const std::ptrdiff_t step = image.size() / kEnough | 1;
   double count = 0, sum = 0, spread = 0;
   for (std::ptrdiff_t i = 0; i < image.size(); i += step) {

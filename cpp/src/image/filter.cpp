@@ -53,16 +53,16 @@ Image filter(const Image& image, const std::array<Taps, 3>& taps) {
   return out;
 }
 
-Image halve(const Image& image, const Shape& steps) {
-  const auto along = [&](int axis) { return steps[axis] == 2 ? kBinomialHalving : kUnchanged; };
-  return filter(image, {along(0), along(1), along(2)});
-}
-
 }  // namespace
 
 Image blur(const Image& image, double sigma) {
   const Taps taps = gaussian(sigma);
   const auto along = [&](int axis) { return image.lattice.shape[axis] > 1 ? taps : kUnchanged; };
+  return filter(image, {along(0), along(1), along(2)});
+}
+
+Image halve(const Image& image, const Shape& steps) {
+  const auto along = [&](int axis) { return steps[axis] == 2 ? kBinomialHalving : kUnchanged; };
   return filter(image, {along(0), along(1), along(2)});
 }
 

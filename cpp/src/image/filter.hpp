@@ -9,6 +9,9 @@ namespace congeal {
 /// A Gaussian blur of `sigma` pixels on each axis, up to about 5.
 Image blur(const Image& image, double sigma);
 
+/// The image on `image.lattice.thin(steps)`, smoothed along the axes that are halved.
+Image halve(const Image& image, const Shape& steps);
+
 /// The image on `image.lattice.reduce(pixel)`.
 Image reduce(const Image& image, double pixel);
 

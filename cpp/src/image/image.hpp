@@ -39,8 +39,8 @@ std::vector<Tone> standard_tones(const Image& image);
 Image read(const ImageView& view, const ImageView& mask, const Lattice& lattice, const Box& box,
            const std::vector<Tone>& tones);
 
-/// Resamples a channel linearly onto a packed box, NaN where out of view.
+/// Resamples a channel linearly onto a packed box, `fill` where out of view.
 void sample(const Image& image, int channel, const Matrix& image_from_box, const Shape& shape,
-            float* out);
+            float fill, float* out);
 
 }  // namespace congeal

@@ -7,6 +7,7 @@
 
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "image/bands.hpp"
 #include "image/view.hpp"
 
 namespace congeal {
@@ -15,30 +16,8 @@ namespace {
 using kernels::Source;
 using Bytes = std::unique_ptr<char[]>;
 
-constexpr int kBandRows = 32;
-constexpr std::ptrdiff_t kBandPixels = 1 << 15;
-
-// Cuts a grid into bands of whole rows, each packed in memory: the unit of parallel work.
-class Bands {
- public:
-  explicit Bands(const Shape& shape) : shape_(shape) {
-    rows_ = std::min(shape[1], std::max(1, int(kBandPixels / kBandRows / shape[2])) * kBandRows);
-    per_plane_ = (shape[1] + rows_ - 1) / rows_;
-  }
-  std::ptrdiff_t count() const { return std::ptrdiff_t{per_plane_} * shape_[0]; }
-  double pixels() const { return double(rows_) * shape_[2]; }
-  Box box(std::ptrdiff_t band) const {
-    const int row = int(band % per_plane_) * rows_;
-    return {{int(band / per_plane_), row, 0}, {1, std::min(rows_, shape_[1] - row), shape_[2]}};
-  }
-  std::ptrdiff_t offset(const Box& box) const {
-    return (std::ptrdiff_t{box.corner[0]} * shape_[1] + box.corner[1]) * shape_[2];
-  }
-
- private:
-  Shape shape_;
-  int rows_, per_plane_;
-};
+// The resampler works in tiles of this many rows.
+constexpr int kBandRows = 32, kBandPixels = 1 << 15;
 
 // One source on its way to the output.
 class Warper {
@@ -122,7 +101,7 @@ void warp(const std::vector<ImageView>& sources, const std::vector<Transform>& t
   check_fill(options.fill, sources[0].type);
 
   Job job(options.execution);
-  const Bands bands(output.grid.shape);
+  const Bands bands(output.grid.shape, kBandPixels, kBandRows);
   const auto count = std::ptrdiff_t(sources.size());
   const std::ptrdiff_t pixel_size = pixel_bytes(sources[0].type) * sources[0].channels;
   const auto fill = [&](const Warper& warper, std::ptrdiff_t image, std::ptrdiff_t band) {
@@ -144,38 +123,6 @@ void warp(const std::vector<ImageView>& sources, const std::vector<Transform>& t
     }
   }
   job.reach(1);
-}
-
-std::vector<double> mean_image(const std::vector<ImageView>& images,
-                               const std::vector<ImageView>& valid, const Execution& execution) {
-  require(!images.empty(), "a mean needs at least one image");
-  require(valid.empty() || valid.size() == images.size(), "there must be a mask for each image");
-  const Shape& shape = images[0].grid.shape;
-  const int channels = images[0].channels;
-  for (std::size_t i = 0; i < images.size(); ++i) {
-    check_view(images[i], "an image");
-    require(images[i].grid.shape == shape && images[i].channels == channels,
-            "the images of a mean must have one shape");
-    if (!valid.empty()) check_mask(valid[i], shape, "a mask");
-  }
-
-  std::vector<double> mean(volume(shape) * channels);
-  const Bands bands(shape);
-  Job(execution).parallel_for(bands.count(), bands.pixels() * images.size(), [&](auto band) {
-    const Box box = bands.box(band);
-    for (int c = 0; c < channels; ++c) {
-      std::vector<double> sum(volume(box.shape));
-      std::vector<float> count(sum.size());
-      for (std::size_t i = 0; i < images.size(); ++i) {
-        kernels::get().add_pixels(channel_of(images[i], c, box),
-                                  valid.empty() ? Source{} : channel_of(valid[i], 0, box),
-                                  sum.data(), count.data());
-      }
-      double* out = &mean[bands.offset(box) * channels + c];
-      for (std::size_t p = 0; p < sum.size(); ++p) out[p * channels] = sum[p] / std::max(count[p], 1.f);
-    }
-  });
-  return mean;
 }
 
 }  // namespace congeal

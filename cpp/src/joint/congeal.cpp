@@ -15,7 +15,7 @@ TUNE(kShiftTolerance, 0.2); TUNE(kCoarseTolerance, 0.05); TUNE(kFineTolerance, 0
 // Steps below this share of the error that noise causes are not worth taking.
 TUNE(kErrorShare, 0.3);
 // No more pixels are sampled than it takes to bring that error down to this.
-TUNE(kWantedError, 0.005);
+TUNE(kWantedError, 0.007);
 // If less of a level's detail than this is signal, the next finer level would only add noise.
 TUNE(kLeastSignal, 0.4);
 

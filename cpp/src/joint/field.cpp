@@ -34,7 +34,10 @@ void Field::assign(const std::vector<const float*>& items, Job& job) {
   for_each_run(samples_, channels_, 0.3 * items.size(), job, [&](auto, int, auto& run, auto at) {
     const kernels::Sums to = sums(at);
     for (float* sum : {to.count, to.values, to.squares}) std::fill_n(sum, run.size, 0.0f);
-    for (const float* item : items) kernels::get().add_samples(item + at, run.size, to);
+    for (std::size_t i = 0; i < items.size(); i += kernels::kStreams) {
+      const auto count = int(std::min(kernels::kStreams, items.size() - i));
+      kernels::get().add_samples(&items[i], count, at, run.size, to);
+    }
   });
 }
 

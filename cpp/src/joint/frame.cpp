@@ -136,14 +136,12 @@ Transform Frame::transform(std::size_t item, const Matrix& pose) const {
 }
 
 Image Frame::wanted(int level, const Matrix& anchor) const {
-  Image wanted(lattice_.reduce(pixel(level)), 1, false);
-  if (mask_.channels == 0) {
-    std::fill_n(wanted.channel(0), wanted.size(), 1.0f);
-    return wanted;
-  }
+  const bool masked = mask_.channels > 0;
+  Image wanted(lattice_.reduce(pixel(level)), masked ? 1 : 0, false);
+  if (!masked) return wanted;
   const Image mask = reduce(mask_, pixel(level));
   sample(mask, 0, mask.lattice.frame_from_index.inverse() * anchor * wanted.lattice.frame_from_index,
-         wanted.lattice.shape, wanted.channel(0));
+         wanted.lattice.shape, 0, wanted.channel(0));
   // Relative to the peak, so that a mask of thin lines or scattered pixels survives coarse levels.
   const auto least = float(kernels::get().range(channel_of(mask.view(), 0)).high / 3);
   std::transform(wanted.channel(0), wanted.channel(1), wanted.channel(0),

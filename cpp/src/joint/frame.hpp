@@ -23,7 +23,7 @@ class Frame {
   /// Level 0 is the finest.
   int levels() const { return levels_; }
   double pixel(int level) const { return std::ldexp(finest_pixel_, level); }
-  /// The part of a level's lattice to look at, as 1 where wanted and 0 elsewhere. `anchor` maps the
+  /// The part of a level's lattice to look at, as Samples takes it. `anchor` maps the
   /// frame to where the mask was drawn.
   Image wanted(int level, const Matrix& anchor) const;
 

@@ -10,7 +10,9 @@ namespace congeal {
 namespace {
 
 // An item is in doubt if its score is below this share of a good one's.
-TUNE(kDoubtShare, 0.75);
+TUNE(kDoubtShare, 0.6);
+// A jump must end above this share of a good score, and start below this share of its end.
+constexpr double kJumpShare = 0.75;
 // So many of those are tried; only if one of them moves are the rest.
 constexpr std::size_t kProbes = 2;
 // The best of many wrong poses reaches an evidence of about 8.
@@ -55,7 +57,7 @@ bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fin
   const Patches patches = item.extract(coarse.table.samples, coarse.recipe);
   const float* own = coarse.values[doubt.index].data();
   Refined best;
-  for (const Matrix& start : search_starts(coarse.table, patches, own, limits.radians)) {
+  for (const Matrix& start : search_starts(coarse.table, patches.whole(), own, limits.radians)) {
     const Refined rough = refine(patches, {limits.apply(start)}, coarse.table, own, limits, kTolerance);
     if (rough.agreement.score < doubt.score) continue;
     const Refined found = refine(item.patches, {rough.pose}, fine, doubt.own, limits, kTolerance);
@@ -63,7 +65,7 @@ bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fin
   }
   const double score = best.agreement.score;
   TRACE("   jump %.2f -> %.2f evidence %.1f good %.2f\n", doubt.score, score, best.agreement.evidence(), good);
-  if (best.agreement.evidence() < kLeastJumpEvidence || score < kDoubtShare * good || doubt.score > kDoubtShare * score) {
+  if (best.agreement.evidence() < kLeastJumpEvidence || score < kJumpShare * good || doubt.score > kJumpShare * score) {
     return false;
   }
   item.pose = best.pose;

@@ -16,6 +16,17 @@ constexpr std::size_t kGreynessItems = 7;
 // An item's own bookkeeping takes about as long as this many pixels.
 constexpr double kItemOverhead = 500;
 
+// A few dozen rows, evenly spread and unsmoothed.
+Image read_sparsely(ImageView view, ImageView mask, const std::vector<Tone>& tones) {
+  constexpr int kMostRows = 32;
+  for (int a = 0; a < 2; ++a) {
+    const int step = view.grid.shape[a] / kMostRows + 1;
+    view.grid.shape[a] = (view.grid.shape[a] + step - 1) / step;
+    view.strides[a] *= step, mask.strides[a] *= step;
+  }
+  return read(view, mask, {view.grid.shape, Matrix::Identity()}, {{}, view.grid.shape}, tones);
+}
+
 // Bins stand for the same grey levels in every item: those of the median item's range.
 void share_tones(std::vector<std::vector<Tone>>& tones) {
   for (std::size_t c = 0; c < tones[0].size(); ++c) {
@@ -59,7 +70,7 @@ Shard::Shard(const std::vector<ImageView>& views, const CongealOptions& options,
   for_each_item(2 * pixels, [&](Item& item, std::size_t i) {
     item.pyramid = Pyramid(views[i], mask(i), frame.placement(i), tones[i], frame.pixel(0), frame.levels());
     item.tones = standard_tones(item.pyramid.read(frame.levels() - 1));
-    if (i % stride == 0) greynesses[i] = greyness(item.pyramid.read(0));
+    if (i % stride == 0) greynesses[i] = greyness(read_sparsely(views[i], mask(i), tones[i]));
   });
   TRACE("greyness %g\n", median(greynesses));
   two_level_ = median(greynesses) < kMostTwoLevelGreyness;

@@ -104,8 +104,8 @@ void normalise(float* __restrict band, const float* power, float floor, ptrdiff_
 
 void correlate(const float* a, const int* shape, const float* b, const int* shifts, float* out) {
   constexpr int kRows = 8;  // Row shifts in flight, enough to hide the latency of the sums.
-  const ptrdiff_t row_stride = shape[2] + shifts[2];
-  const ptrdiff_t plane_stride = row_stride * (shape[1] + shifts[1]);
+  const ptrdiff_t row_stride = shape[2] + shifts[2] - 1;
+  const ptrdiff_t plane_stride = row_stride * (shape[1] + shifts[1] - 1);
   for (int dz = 0; dz < shifts[0]; ++dz) {
     for (int dy = 0; dy < shifts[1]; dy += kRows) {
       ptrdiff_t rows[kRows];

@@ -9,11 +9,6 @@ namespace {
 
 constexpr int kStrip = 256;
 
-/// Pixels that a float holds exactly are interpolated in float lanes, the rest one double at a time.
-template <class T>
-constexpr bool kFitsFloat = std::is_same_v<T, float> || std::is_same_v<T, std::uint8_t> ||
-                            (std::is_integral_v<T> && sizeof(T) == 2);
-
 /// An image seen from one of its pixels, and a strip of positions in it. The methods give the
 /// values at one vector of positions, from the i-th on.
 template <class T, int Dims>
@@ -41,8 +36,11 @@ struct Sampler {
   int row_offset(int row) const { return row % 2 * next(1) + (row / 2 ? next(0) : 0); }
 
   static Reals to_reals(Vector<T, kWidth> values) {
-    if constexpr (kFitsFloat<T> && sizeof(T) < 4) return convert_lanes<Reals>(widen<T>(values));
-    return convert_lanes<Reals>(values);
+    if constexpr (kFitsFloat<T>) {
+      return to_floats<T>(values);
+    } else {
+      return double(values);
+    }
   }
 
   // A neighbour of weight 0 is left out, so that whole-pixel shifts are exact and spread no NaN.

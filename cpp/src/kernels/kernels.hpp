@@ -12,6 +12,8 @@ namespace congeal::kernels {
 
 /// Arrays of samples have a multiple of this length, which every instruction set's lanes divide.
 constexpr int kBlock = 16;
+/// How many arrays are best read side by side.
+constexpr std::size_t kStreams = 8;
 /// The most columns that a least-squares system may have.
 constexpr int kMostColumns = 14;
 /// An axis no longer than this has no rim to spare, and takes one-sided differences at its ends.
@@ -85,8 +87,9 @@ struct Kernels {
   bool (*convert)(const Source&, double offset, double scale, float* out);
   /// Copies a channel between two layouts of the same shape and type.
   void (*copy)(const Source&, void* out, const std::ptrdiff_t* out_strides);
-  /// Adds the finite pixels, where `valid` (u8, or with null data) is nonzero, to packed sums.
-  void (*add_pixels)(const Source&, const Source& valid, double* sum, float* count);
+  /// Adds to packed sums the finite pixels of `count` (<= kStreams) planes of one shape and type, where their
+  /// masks (u8 with adjacent columns, or with null data) are nonzero.
+  void (*add_pixels)(const Source* planes, const Source* masks, int count, double* sum, float* seen);
 
   /// Separable filtering of a packed volume, its edges mirrored. `scratch` holds one plane and
   /// kBlock rows of shape[2] + 4 kBlock floats.
@@ -96,8 +99,8 @@ struct Kernels {
   /// band /= sqrt(power + floor).
   void (*normalise)(float* band, const float* power, float floor, std::ptrdiff_t size);
 
-  /// Adds samples that are not NaN.
-  void (*add_samples)(const float* samples, int size, const Sums&);
+  /// Adds the samples that are not NaN, from `first` on, of `count` arrays.
+  void (*add_samples)(const float* const* arrays, int count, std::ptrdiff_t first, int size, const Sums&);
   /// out = the sums of: squared deviations within stacks; their degrees of freedom; and 1 for each
   /// stack of two or more. Each is times `mask`.
   void (*pool_stacks)(const Sums&, const float* mask, int size, double* out);
@@ -120,7 +123,7 @@ struct Kernels {
                          const float* count, const float* weight, int step, int size, double* out);
 
   /// Adds to out[shift] the sum of a[p] * b[p + shift], for shifts in [0, shifts) on each axis. All
-  /// are packed; b has shape + shifts, and shifts[2] is a multiple of kBlock.
+  /// are packed; b has shape + shifts - 1, and shifts[2] is a multiple of kBlock.
   void (*correlate)(const float* a, const int* shape, const float* b, const int* shifts, float* out);
 };
 

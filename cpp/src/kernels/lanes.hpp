@@ -76,6 +76,11 @@ using Vector = typename Lanes<T, N>::Type;
 using Floats = Vector<float>;
 using Ints = Vector<int>;
 
+/// Pixels that a float holds exactly are handled in float lanes, the rest one double at a time.
+template <class T>
+constexpr bool kFitsFloat = std::is_same_v<T, float> || std::is_same_v<T, std::uint8_t> ||
+                            (std::is_integral_v<T> && sizeof(T) == 2);
+
 /// The same value in every lane.
 template <class V, class T>
 V all(T value) {
@@ -107,17 +112,24 @@ void store(T* to, V vector, ptrdiff_t count) {
 #endif
 }
 
-/// From lanes of 8 or 16 bits to Ints, and back for values that fit. GCC does these lane by lane.
+/// From lanes of any type that fits a float. GCC would convert bytes one by one.
 template <class T>
-Ints widen(Vector<T> values) {
+Floats to_floats(Vector<T> values) {
+  if constexpr (sizeof(T) == 4) {
+    return values;
 #if defined(__AVX512BW__)
-  if constexpr (sizeof(T) == 1) return Ints(_mm512_maskz_cvtepu8_epi32(-1, __m128i(values)));
+  } else if constexpr (sizeof(T) == 1) {
+    return convert_lanes<Floats>(Ints(_mm512_maskz_cvtepu8_epi32(-1, __m128i(values))));
 #elif defined(__AVX2__)
-  if constexpr (sizeof(T) == 1) return Ints(_mm256_cvtepu8_epi32(_mm_loadu_si64(&values)));
+  } else if constexpr (sizeof(T) == 1) {
+    return convert_lanes<Floats>(Ints(_mm256_cvtepu8_epi32(_mm_loadu_si64(&values))));
 #endif
-  return convert_lanes<Ints>(values);
+  } else {
+    return convert_lanes<Floats>(convert_lanes<Ints>(values));
+  }
 }
 
+/// To lanes of 8 or 16 bits, for values that fit.
 template <class T>
 Vector<T> narrow(Ints values) {
 #if defined(__AVX2__) && !defined(__AVX512BW__)

@@ -60,14 +60,19 @@ Range range(const Source& source) {
 bool convert(const Source& source, double offset, double scale, float* out) {
   int missing = 0;
   for_each_run(source, true, [&](const auto* pixels, auto step, ptrdiff_t count, int, int) {
-    using Real = std::conditional_t<sizeof *pixels <= 2, float, double>;
-    const Real shift = Real(offset), factor = Real(scale);
-    float* __restrict to = out;
     int found = 0;
-    for (ptrdiff_t i = 0; i < count; ++i) {
-      const auto pixel = pixels[i * step];
-      to[i] = float((Real(pixel) - shift) * factor + (pixel - pixel));  // inf - inf is NaN.
-      found |= !is_finite(pixel);
+    const auto map = [&, to = out](auto shift, auto factor) {
+#pragma omp simd reduction(| : found)
+      for (ptrdiff_t i = 0; i < count; ++i) {
+        const auto pixel = pixels[i * step];
+        to[i] = float((pixel - shift) * factor + (pixel - pixel));  // inf - inf is NaN.
+        found |= !is_finite(pixel);
+      }
+    };
+    if (kFitsFloat<std::decay_t<decltype(*pixels)>> && scale > 1e-30 && scale < 1e30) {
+      map(float(offset), float(scale));
+    } else {
+      map(offset, scale);
     }
     missing |= found, out += count;
   });
@@ -87,27 +92,50 @@ void copy(const Source& source, void* out, const ptrdiff_t* strides) {
   });
 }
 
-void add_pixels(const Source& source, const Source& valid, double* sum, float* count) {
-  const auto* marks = static_cast<const std::uint8_t*>(valid.data);
-  const bool merge = !marks || (valid.strides[1] == valid.shape[2] && valid.shape[0] == 1);
-  for_each_run(source, merge, [&](const auto* pixels, auto step, ptrdiff_t size, int z, int y) {
-    double* __restrict sums = sum;
-    float* __restrict counts = count;
-    const auto add = [&](auto wanted) {
-#pragma omp simd
-      for (ptrdiff_t i = 0; i < size; ++i) {
-        const auto pixel = pixels[i * step];
-        const bool counted = wanted(i) & is_finite(pixel);
-        sums[i] += double(counted ? pixel : 0), counts[i] += float(int(counted));
+template <class T>
+const T* row_of(const Source& plane, int row) {
+  return plane.data ? static_cast<const T*>(plane.data) + row * plane.strides[1] : nullptr;
+}
+
+void add_pixels(const Source* planes, const Source* masks, int count, double* sum, float* seen) {
+  const int cols = planes[0].shape[2];
+  with_pixel_type(planes[0].type, [&](auto zero) {
+    using T = decltype(zero);
+    for (int row = 0; row < planes[0].shape[1]; ++row, sum += cols, seen += cols) {
+      const T* pixels[kStreams];
+      const std::uint8_t* marks[kStreams];
+      bool adjacent = true;
+      for (int k = 0; k < count; ++k) {
+        pixels[k] = row_of<T>(planes[k], row), marks[k] = row_of<std::uint8_t>(masks[k], row);
+        adjacent &= planes[k].strides[2] == 1;
       }
-    };
-    if (marks) {
-      const std::uint8_t* row = marks + z * valid.strides[0] + y * valid.strides[1];
-      add([row](ptrdiff_t i) { return row[i] != 0; });
-    } else {
-      add([](ptrdiff_t) { return true; });
+      int x = 0;
+      if constexpr (kFitsFloat<T>) {
+        // The last vector overlaps the one before, and adds only its new lanes.
+        for (; adjacent && cols >= kLanes && x < cols; x += kLanes) {
+          const int at = min(x, cols - kLanes);
+          Floats values{}, found{};
+          for (int k = 0; k < count; ++k) {
+            const Floats value = to_floats<T>(load<Vector<T>>(pixels[k] + at));
+            Floats wanted = marks[k] ? to_floats<std::uint8_t>(load<Vector<std::uint8_t>>(marks[k] + at)) : all<Floats>(1.0f);
+            wanted += value - value;
+            values = wanted > 0 ? values + value : values, found = wanted > 0 ? found + 1 : found;
+          }
+          const auto fresh = iota() >= float(x - at);
+          float added[kLanes];
+          store(added, fresh ? values : 0);
+#pragma omp simd
+          for (int i = 0; i < kLanes; ++i) sum[at + i] += added[i];
+          store(seen + at, load(seen + at) + (fresh ? found : 0));
+        }
+      }
+      for (int k = 0; k < count; ++k) {
+        for (int i = x; i < cols; ++i) {
+          const T pixel = pixels[k][i * planes[k].strides[2]];
+          if ((!marks[k] || marks[k][i]) && is_finite(pixel)) sum[i] += double(pixel), seen[i] += 1;
+        }
+      }
     }
-    sum += size, count += size;
   });
 }
 

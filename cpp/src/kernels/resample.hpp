@@ -67,7 +67,7 @@ Area fill_shifted(const Source& source, const double* matrix, const Target& targ
       const int x = min(next, to.shape[2] - kLanes);
       const Floats value = Strip::mix_rows([&](int a) { return fractions[a]; }, [&](int row) {
         const T* pixels = from + row / 2 * plane_stride + row % 2 * row_stride + x;
-        return Pair<Floats>{Strip::to_reals(load<Vector<T>>(pixels)), Strip::to_reals(load<Vector<T>>(pixels + 1))};
+        return Pair<Floats>{to_floats<T>(load<Vector<T>>(pixels)), to_floats<T>(load<Vector<T>>(pixels + 1))};
       });
       store(out + x, to_pixels<T, kLanes>(value));
     }

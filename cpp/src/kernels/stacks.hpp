@@ -15,13 +15,17 @@ constexpr float kMostOwnVariance = 0.4f;
 // Grey-level entropy is measured at this resolution (a variance), which keeps it positive.
 constexpr float kResolution = 1e-3f;
 
-void add_samples(const float* samples, int size, const Sums& to) {
+void add_samples(const float* const* arrays, int count, ptrdiff_t first, int size, const Sums& to) {
   const Sums sums = to;
   for (int i = 0; i < size; i += kLanes) {
-    const Floats sample = load(samples + i), value = sample == sample ? sample : 0;
-    store(sums.count + i, load(sums.count + i) + (sample == sample ? all<Floats>(1.0f) : 0));
-    store(sums.values + i, load(sums.values + i) + value);
-    store(sums.squares + i, load(sums.squares + i) + value * value);
+    Floats seen{}, values{}, squares{};
+    for (int k = 0; k < count; ++k) {
+      const Floats sample = load(arrays[k] + first + i), value = sample == sample ? sample : 0;
+      seen = sample == sample ? seen + 1 : seen, values += value, squares += value * value;
+    }
+    store(sums.count + i, load(sums.count + i) + seen);
+    store(sums.values + i, load(sums.values + i) + values);
+    store(sums.squares + i, load(sums.squares + i) + squares);
   }
 }
 

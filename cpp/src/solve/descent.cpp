@@ -93,18 +93,19 @@ Matrix Descent::move(const Table& table) {
   return table.family.exp(last_step_);
 }
 
-// Stretches of samples are taken as independent, which covers noise that neighbours share.
+// Stretches of a few rows are taken as independent, which covers noise that neighbours share. The
+// difference between two adjacent ones cancels what is left of the misalignment.
 double Descent::scatter(const Table& table, const float* values, const Hessian& covariance) const {
-  constexpr int kStretches = 24;
-  const int size = table.samples.size();
-  const int length = std::max(size / kStretches / kernels::kBlock, 1) * kernels::kBlock;
+  const int size = table.samples.size(), cols = table.samples.box_shape()[2];
+  const int length = cols * std::clamp(size / cols / 24, 1, 4);
   double total = 0;
-  for (int first = 0; first < size; first += length) {
-    Parameters gradient = Parameters::Zero(table.family.size());
+  for (int first = 0; first + 2 * length <= size; first += 2 * length) {
+    Parameters difference = Parameters::Zero(table.family.size());
     for (int c = 0; c < table.channels; ++c) {
-      gradient += project(table, values, c, first, std::min(length, size - first)).gradient;
+      difference += project(table, values, c, first, length).gradient;
+      difference -= project(table, values, c, first + length, length).gradient;
     }
-    const Parameters error = covariance.lazyProduct(gradient) / gain();
+    const Parameters error = covariance.lazyProduct(difference) / gain();
     total += error.dot(table.metric.lazyProduct(error));
   }
   return total;

@@ -1,5 +1,7 @@
 #include "solve/patches.hpp"
 
+#include <cmath>
+
 namespace congeal {
 
 Patches::Patches(const Lattice& lattice, const Samples& samples, const Matrix& pose, int reach,
@@ -20,15 +22,9 @@ void Patches::sample(const Samples& samples, const Matrix& pose, float* out) con
     const Matrix patch_from_box = patch.index_from_frame * pose * box.frame_from_index;
     for (int c = 0; c < channels(); ++c) {
       float* to = out + std::ptrdiff_t{c} * samples.size() + b * box.size();
-      congeal::sample(patch.features, c, patch_from_box, box.shape, to);
+      congeal::sample(patch.features, c, patch_from_box, box.shape, NAN, to);
     }
   }
-}
-
-void Patches::sample(const Lattice& box, const Matrix& pose, int channel, float* out) const {
-  const Patch& patch = patches_[0];
-  congeal::sample(patch.features, channel, patch.index_from_frame * pose * box.frame_from_index,
-                  box.shape, out);
 }
 
 }  // namespace congeal

@@ -22,8 +22,8 @@ class Patches {
   int channels() const { return patches_[0].features.channels; }
   /// Fills an array over the samples. A pose maps the template's frame to the image's.
   void sample(const Samples& samples, const Matrix& pose, float* out) const;
-  /// One channel on any box. The samples must have been a whole lattice.
-  void sample(const Lattice& box, const Matrix& pose, int channel, float* out) const;
+  /// The features of the whole image. The samples must have been a whole lattice.
+  const Image& whole() const { return patches_[0].features; }
 
  private:
   struct Patch {

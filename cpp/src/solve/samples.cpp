@@ -22,6 +22,10 @@ Samples::Samples(int level, double pixel, const Image& wanted, Shape box, const 
       const int last = std::min(row + run_rows, rows);
       runs_.push_back({index, row, last, start + row * box[2], (last - row) * box[2]});
     }
+    if (wanted.channels == 0) {
+      for (int row = 0; row < rows; ++row) std::fill_n(&mask_[start + row * box[2]], cols, 1.0f);
+      continue;
+    }
     const std::ptrdiff_t strides[] = {box[1] * box[2], box[2], 1};
     kernels::get().copy(channel_of(wanted.view(), 0, {corner, {box[0], box[1], cols}}),
                         mask_.data() + start, strides);

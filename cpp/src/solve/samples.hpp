@@ -16,7 +16,7 @@ class Samples {
     int box, first_row, last_row, start, size;
   };
 
-  /// All of `wanted`, an image that is 1 where to look and 0 elsewhere.
+  /// All of `wanted`, an image that is 1 where to look and 0 elsewhere, or has no channels.
   Samples(int level, double pixel, const Image& wanted);
   /// Boxes of it, of one shape, at the given corners.
   Samples(int level, double pixel, const Image& wanted, Shape box, const std::vector<Shape>& corners);

@@ -35,7 +35,7 @@ void centre(float* values, std::ptrdiff_t size) {
 
 }  // namespace
 
-std::vector<Matrix> search_starts(const Table& table, const Patches& image, const float* own,
+std::vector<Matrix> search_starts(const Table& table, const Image& image, const float* own,
                                   double radians) {
   const Lattice& box = table.samples.boxes()[0];
   Buffer target(table.start(table.channels));
@@ -43,14 +43,20 @@ std::vector<Matrix> search_starts(const Table& table, const Patches& image, cons
     target[i] = table.weight[i] > 0 ? table.mean[i] : NAN;
     if (own && !std::isnan(own[i])) target[i] += (target[i] - own[i]) / (table.count[i] - 1);
   }
-  for (int c = 0; c < table.channels; ++c) centre(&target[table.start(c)], box.size());
+  Image source(image.lattice, image.channels, false);
+  std::copy_n(image.channel(0), image.size(), source.channel(0));
+  for (int c = 0; c < table.channels; ++c) {
+    centre(&target[table.start(c)], box.size());
+    centre(source.channel(c), source.lattice.size());
+  }
+  const Matrix index_from_frame = source.lattice.frame_from_index.inverse();
 
   Shape shifts;
   Box reach;
   for (int a = 0; a < 3; ++a) {
     shifts[a] = a == 2 ? box.shape[a] : box.shape[a] | 1;
     reach.corner[a] = -(shifts[a] / 2);
-    reach.shape[a] = box.shape[a] + shifts[a];
+    reach.shape[a] = box.shape[a] + shifts[a] - 1;
   }
   const Lattice wide = box.crop(reach);
   Buffer turned(wide.size()), scores(volume(shifts));
@@ -59,8 +65,7 @@ std::vector<Matrix> search_starts(const Table& table, const Patches& image, cons
   for (const Matrix& rotation : rotations(table.family, radians)) {
     std::fill_n(scores.data(), volume(shifts), 0.0f);
     for (int c = 0; c < table.channels; ++c) {
-      image.sample(wide, rotation, c, turned.data());
-      centre(turned.data(), wide.size());
+      sample(source, c, index_from_frame * rotation * wide.frame_from_index, wide.shape, 0, turned.data());
       kernels::get().correlate(&target[table.start(c)], box.shape.data(), turned.data(),
                                shifts.data(), scores.data());
     }
