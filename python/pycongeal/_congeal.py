@@ -130,7 +130,7 @@ def congeal(
         What may change; "auto" is affine. Homographies are for 2-D images.
     features : {"auto", "intensity", "contrast", "bins"}
         What is compared: grey levels up to a gain and an offset; local contrast, which ignores
-        shading; or soft histogram bins, for sets that mix kinds of contrast. "auto" takes
+        shading; or soft histogram bins, which assume no shape of distribution. "auto" takes
         intensity for two-valued images and where items differ only by noise, else contrast.
     criterion : {"entropy", "variance"}
         Entropy trusts a pixel the more its stack agrees, and discounts outliers. Variance is plain
@@ -222,7 +222,7 @@ def congeal(
         for i, own in enumerate(own_masks):
             if own is not None:  # A pixel that draws on a masked one is not valid either.
                 reach = warp_stacks([(own == 0) * np.float32(1)], poses[i, None], grid, 1, 1, threads)
-                valid[i] &= reach[0] < 1e-3
+                valid[i] &= reach[0] == 0
         return moved, valid
 
     def mean(images: list[Array], valid: list[Array]) -> Array:

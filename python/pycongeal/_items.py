@@ -65,7 +65,8 @@ def gather_items(items: Items, channel_axis: ChannelAxis, workers: int | None) -
         )
     shapes = [group.shape[1:] for group in groups]
     layout = _layout(shapes, channel_axis, count)
-    dtype = np.result_type(*{group.dtype for group in groups})
+    dtypes = {group.dtype for group in groups}
+    dtype = np.result_type(*dtypes) if len(dtypes) > 1 else groups[0].dtype
     return ItemSet([layout.to_stack(g.astype(dtype, copy=False)) for g in groups], layout, dtype)
 
 

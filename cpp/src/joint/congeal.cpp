@@ -47,9 +47,11 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
   for (int level = coarsest; shard.members().size() >= 2; --level) {
     const Recipe recipe(result.features, options.criterion, shard.two_level());
     shard.enter(samples, recipe);
-    if (level == coarsest && family.model() != Model::translation) {
+    if (level == coarsest) {
       const Family shifts(Model::translation, family.dims());
       Stage first(shard, samples, shifts, recipe, kShiftTolerance, job);
+      first.score();
+      verdict.meet(shard.items);
       first.settle();
       close(first, result.entropy);
     }

@@ -15,8 +15,6 @@ TUNE(kDoubtShare, 0.6);
 constexpr double kJumpShare = 0.75;
 // So many of those are tried; only if one of them moves are the rest.
 constexpr std::size_t kProbes = 2;
-// The best of many wrong poses reaches an evidence of about 8.
-TUNE(kLeastJumpEvidence, 10);
 constexpr int kMostRounds = 4;
 constexpr double kTolerance = 0.1;
 
@@ -65,7 +63,7 @@ bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fin
   }
   const double score = best.agreement.score;
   TRACE("   jump %.2f -> %.2f evidence %.1f good %.2f\n", doubt.score, score, best.agreement.evidence(), good);
-  if (best.agreement.evidence() < kLeastJumpEvidence || score < kJumpShare * good || doubt.score > kJumpShare * score) {
+  if (best.agreement.evidence() < kBeyondChance || score < kJumpShare * good || doubt.score > kJumpShare * score) {
     return false;
   }
   item.pose = best.pose;
@@ -128,7 +126,7 @@ bool jump_to_leader(Stage& stage, const Samples& overview) {
   });
   // Two items that each correlate by c with the truth correlate by c^2 with each other.
   const double score = leader.agreement.score;
-  const bool coherent = leader.agreement.evidence() > kLeastJumpEvidence;
+  const bool coherent = leader.agreement.evidence() > kBeyondChance;
   return jump_all(stage, doubts, overview, {&leader}, fine.table, std::max(score * score, coherent ? 0.0 : 0.7));
 }
 

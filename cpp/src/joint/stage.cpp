@@ -26,6 +26,12 @@ Stage::Stage(Shard& items, const Samples& samples, const Family& family, const R
   expect(spread / double(shard.members().size()));
 }
 
+void Stage::score() {
+  shard.share(table.samples, field);
+  field.fit(recipe.density, table, job);
+  shard.finish(table, HUGE_VAL);
+}
+
 void Stage::settle() {
   for (int sweep = 1;; ++sweep) {
     shard.share(table.samples, field);

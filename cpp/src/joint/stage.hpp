@@ -12,6 +12,8 @@ class Stage {
   Stage(Shard& shard, const Samples& samples, const Family& family, const Recipe& recipe,
         double tolerance, Job& job);
 
+  /// Scores the items where they stand.
+  void score();
   /// Sweeps until the members have settled. Afterwards the table, the items' values and their
   /// agreements belong together, and the gauge of the last sweep is still to be fixed.
   void settle();

@@ -1,6 +1,7 @@
 #include "joint/verdict.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "core/median.hpp"
 #include "core/tune.hpp"
@@ -8,39 +9,57 @@
 namespace congeal {
 namespace {
 
-// In a coherent set, an item matches if it has this significance and this share of a typical score.
-TUNE(kLeastSignificance, 2.5);
-TUNE(kLeastScoreShare, 0.5);
+// Distinct objects of one kind, such as digits or faces, each agree little more than chance allows.
+// Such a set holds together if it agreed before any fitting, by so many standard deviations, and
+// ends with a fair score; or if it ends with a score that only blobs reach by chance.
+constexpr double kAlikeAtStart = 3.5, kFairScore = 0.38, kHighScore = 0.65, kHighScoreEvidence = 2.5;
+// An item matches if it has these shares of a typical item's score and evidence.
+constexpr double kLeastScoreShare = 0.45, kLeastEvidenceShare = 0.25;
 // In the last level's pixels.
-TUNE(kMostPull, 0.5);
+constexpr double kMostPull = 0.5;
 // Stripes agree this well, though along them they offer no evidence.
 constexpr double kStripeScore = 0.5;
 
-// How far the evidence exceeds what congealing makes of unrelated photographs. They reach 8, or
-// up to 11 if large, but then with a low score.
-double margin(const Agreement& agreement) {
-  return agreement.evidence() / (8 + 5 * std::clamp(1 - 2 * agreement.score, 0.0, 1.0));
+// The quantile of a measure of the usable items' agreements. The measure may be NaN to leave one out.
+template <class Measure>
+double over(const std::vector<Item>& items, Measure measure, double share = 0.5) {
+  std::vector<double> values;
+  for (const Item& item : items) {
+    if (item.usable) values.push_back(std::invoke(measure, item.agreement));
+  }
+  return quantile(std::move(values), share);
 }
 
 }  // namespace
 
+void Verdict::meet(const std::vector<Item>& items) {
+  const double significance = over(items, &Agreement::significance);
+  TRACE(" meet %.2f\n", significance);
+  // Each pair of items is counted from both sides, and beyond some dozens a faint likeness that
+  // all photographs share would pass.
+  alike_at_start_ = significance * std::sqrt(std::min<double>(items.size(), 40) / 2) > kAlikeAtStart;
+}
+
 bool Verdict::update(std::vector<Item>& items, int level) {
-  std::vector<double> significances, margins, scores;
-  for (const Item& item : items) {
-    if (!item.usable) continue;
-    significances.push_back(item.agreement.significance);
-    margins.push_back(margin(item.agreement));
-    if (margins.back() > 1) scores.push_back(item.agreement.score);
+  double score = over(items, &Agreement::score), evidence = over(items, &Agreement::evidence);
+  most_agree_ |= evidence > kBeyondChance || (alike_at_start_ && score > kFairScore) ||
+                          (score > kHighScore && evidence > kHighScoreEvidence);
+  const auto certain = [](const Agreement& own) { return own.evidence() > 1.5 * kBeyondChance; };
+  const bool some_agree = std::count_if(items.begin(), items.end(), [&](const Item& item) { return certain(item.agreement); }) >= 2;
+  coherent_ |= most_agree_ || some_agree;
+  if (some_agree && !most_agree_) {  // Then those are the typical ones.
+    score = over(items, [&](const Agreement& own) { return certain(own) ? own.score : NAN; });
+    evidence = HUGE_VAL;
   }
-  // Either most items agree, or a few do beyond all doubt.
-  coherent_ |= median(margins) > 1 || std::count_if(margins.begin(), margins.end(), [](double m) { return m > 2; }) >= 2;
-  const double significance = quantile(significances, 0.75), typical = scores.empty() ? 0 : median(scores);
-  TRACE(" level %d z %.1f margin %.2f typical %.2f\n", level, significance, median(margins), typical);
+
+  const double significance = over(items, &Agreement::significance, 0.75);
+  TRACE(" level %d z %.1f margin 0 typical 0 %.2f %.2f\n", level, significance, evidence, score);
   if (significance >= significance_ || level == level_) {
     significance_ = significance, level_ = level;
     for (std::size_t i = 0; i < items.size(); ++i) {
       const Agreement& own = agreements_[i] = items[i].agreement;
-      matched_[i] = own.significance > kLeastSignificance && own.score > kLeastScoreShare * typical;
+      matched_[i] = own.score > std::max(kLeastScoreShare * score, 0.0) &&
+                    own.evidence() > std::min(kLeastEvidenceShare * evidence, kBeyondChance);
     }
   }
 

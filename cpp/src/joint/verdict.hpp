@@ -10,6 +10,9 @@ class Verdict {
  public:
   explicit Verdict(std::size_t items) : agreements_(items), matched_(items) {}
 
+  /// Takes in the agreements before any fitting, which owe nothing to it.
+  void meet(const std::vector<Item>& items);
+
   /// Takes in the agreements at a level, and makes the items that match the members. Returns
   /// whether that changed the members.
   bool update(std::vector<Item>& items, int level);
@@ -27,7 +30,7 @@ class Verdict {
 
   std::vector<Agreement> agreements_;
   std::vector<bool> matched_;
-  bool coherent_ = false;
+  bool alike_at_start_ = false, most_agree_ = false, coherent_ = false;
   double significance_ = -HUGE_VAL;
   int level_ = -1;
 };

@@ -118,7 +118,8 @@ struct Kernels {
   /// out = the sums of: u r column k, for each k; u energy; u energy weight r^2.
   void (*project)(const Residual&, const Columns&, int size, double* out);
   /// With a and b the central differences, `step` apart, of the samples and of the mean without
-  /// `own` (null if not in it): out = the sums of ab, aa, bb and (ab)^2, where `weight` is not 0.
+  /// `own` (null if not in it): out = the sums, where `weight` is not 0, of ab, aa, bb,
+  /// (ab)^2, and ab times that of the next sample.
   void (*compare_detail)(const float* samples, const float* own, const float* mean,
                          const float* count, const float* weight, int step, int size, double* out);
 

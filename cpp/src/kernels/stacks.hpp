@@ -82,16 +82,28 @@ double fit_stacks(const Sums& sums, const float* mask, int size, Density density
 
 void compare_detail(const float* samples, const float* own, const float* mean, const float* count,
                     const float* weight, int step, int size, double* out) {
-  Floats ab{}, aa{}, bb{}, abab{};
-  for (int i = (step + kBlock - 1) / kBlock * kBlock; i < size - step; i += kLanes) {
-    const auto detail = [&](const float* v) { return load(v + i + step) - load(v + i - step); };
-    Floats a = detail(samples), b = detail(mean);
-    if (own) b += (b - detail(own)) / (load(count + i) - 1);
-    const Floats known = load(weight + i) > 0 ? a * b : NAN;
-    a = known == known ? a : 0, b = known == known ? b : 0;
-    ab += a * b, aa += a * a, bb += b * b, abab += a * b * (a * b);
+  constexpr int kChunk = 512;
+  float products[kChunk + kLanes];
+  Floats ab{}, aa{}, bb{}, squared{}, adjacent{};
+  for (int start = (step + kBlock - 1) / kBlock * kBlock; start < size - step; start += kChunk) {
+    int filled = 0;
+    for (int i = start; i < size - step && filled < kChunk; i += kLanes, filled += kLanes) {
+      const auto detail = [&](const float* v) { return load(v + i + step) - load(v + i - step); };
+      Floats a = detail(samples), b = detail(mean);
+      if (own) b += (b - detail(own)) / (load(count + i) - 1);
+      const Floats product = load(weight + i) > 0 ? a * b : NAN;
+      a = product - product == 0 ? a : 0, b = product - product == 0 ? b : 0;
+      ab += a * b, aa += a * a, bb += b * b;
+      store(products + filled, a * b);
+    }
+    store(products + filled, Floats{});
+    for (int i = 0; i < filled; i += kLanes) {
+      const Floats product = load(products + i);
+      squared += product * product, adjacent += product * load(products + i + 1);
+    }
   }
-  out[0] = sum_lanes(ab), out[1] = sum_lanes(aa), out[2] = sum_lanes(bb), out[3] = sum_lanes(abab);
+  const Floats sums[] = {ab, aa, bb, squared, adjacent};
+  for (const Floats& sum : sums) *out++ = sum_lanes(sum);
 }
 
 }  // namespace

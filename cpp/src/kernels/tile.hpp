@@ -76,7 +76,9 @@ class Tile {
     if (how_.order == 0) return for_each_strip([&](int i) { return strip_.nearest(i); });
     if (how_.order == 3) {
       const Reals low = all<Reals>(Real(how_.range.low)), high = all<Reals>(Real(how_.range.high));
-      return for_each_strip([&](int i) { return min(high, max(low, strip_.cubic(i))); });
+      return for_each_strip([&](int i) {
+ const Reals value = strip_.cubic(i);
+ return value - value == 0 ? clamp(value, low, high) : value; });
     }
     const auto length = [&](int a) { return strip_.last[a] - strip_.first[a] + 1; };
     if constexpr (kFitsFloat<T> && kWindow > 0 && Dims == 2) {

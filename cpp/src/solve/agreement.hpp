@@ -19,6 +19,9 @@ struct Agreement {
   double evidence() const { return significance / std::sqrt(1.01 - score * score); }
 };
 
+/// Fitting makes unrelated images agree with an evidence of about 3, and rarely above 5.
+constexpr double kBeyondChance = 5.8;
+
 /// Compares `values` with the table's mean, leaving out of that mean the image's `own` share, if
 /// it is not null.
 Agreement agreement(const Table& table, const float* values, const float* own);

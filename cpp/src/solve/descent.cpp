@@ -87,9 +87,9 @@ Matrix Descent::move(const Table& table) {
     const double wanted = gained > 0 ? length / gained : kMostBoost;
     boost_ = std::clamp(std::min(wanted, 2 * boost_), kLeastBoost, kMostBoost);
   }
-  pull_ = boost_ * std::sqrt(dot(newton, newton));
+  pull_ = boost_ * std::sqrt(std::max(dot(newton, newton), 0.0));
   last_newton_ = newton;
-  last_step_ = newton * (boost_ * std::min(1.0, kLongestStep / pull_));
+  last_step_ = newton * (boost_ * kLongestStep / std::max(pull_, kLongestStep));
   return table.family.exp(last_step_);
 }
 
