@@ -57,8 +57,9 @@ Precision assess_precision(const Stage& stage, bool coarse) {
     const Item& item = *members[i * members.size() / scatters.size()];
     scatters[i] = item.descent.scatter(table, item.values, covariance);
   });
+  // Drawn shapes differ by style and not by noise, so there all detail counts.
   const Least least = coarse ? kToConstrainCoarse : kToConstrain;
-  const bool constrained = shares.eigenvalues()[0] > least.signal &&
+  const bool constrained = (stage.shard.two_level() || shares.eigenvalues()[0] > least.signal) &&
                            strengths.eigenvalues()[0] > least.conditioning * strengths.eigenvalues().maxCoeff();
   return {std::sqrt(median(scatters)), shares.eigenvalues().mean(), constrained, std::move(information)};
 }

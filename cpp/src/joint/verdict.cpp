@@ -12,7 +12,7 @@ namespace {
 // Distinct objects of one kind, such as digits or faces, each agree little more than chance allows.
 // Such a set holds together if it agreed before any fitting, by so many standard deviations, and
 // ends with a fair score; or if it ends with a score that only blobs reach by chance.
-constexpr double kAlikeAtStart = 3.5, kFairScore = 0.38, kHighScore = 0.65, kHighScoreEvidence = 2.5;
+constexpr double kAlikeAtStart = 3, kFairScore = 0.38, kHighScore = 0.65, kHighScoreEvidence = 2.5;
 // An item matches if it has these shares of a typical item's score and evidence.
 constexpr double kLeastScoreShare = 0.45, kLeastEvidenceShare = 0.25;
 // In the last level's pixels.
