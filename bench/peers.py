@@ -38,8 +38,8 @@ def local_contrast(image):
     return band / (np.sqrt(blur(band * band, 4)) + 0.02)
 
 
-def pull(image, matrix, shape):
-    return cv2.warpAffine(image, matrix[:2], shape[::-1], flags=PULL)
+def pull(image, matrix, shape, border=cv2.BORDER_CONSTANT):
+    return cv2.warpAffine(image, matrix[:2], shape[::-1], flags=PULL, borderMode=border)
 
 
 def fix_gauge(poses):
@@ -61,7 +61,9 @@ def ecc_loop(images, threads, motion, blurs, window=None, contrast=False):
 
     def refine(template, image, start):
         try:
-            found = cv2.findTransformECC(template, image, start[:2].copy(), motion, criteria, None, 1)[1]
+            found = cv2.findTransformECC(
+                template, image, start[:2].copy(), motion, criteria, None, 1
+            )[1]
         except cv2.error:
             return start[:2]
         determinant = found[0, 0] * found[1, 1] - found[0, 1] * found[1, 0]
@@ -85,4 +87,30 @@ def ecc_loop(images, threads, motion, blurs, window=None, contrast=False):
                     poses[:, :2, :2] = left @ right
         poses = centred @ poses @ uncentred
         aligned = np.array(spread(pull, images, poses, [shape] * len(images)))
+    return SWAP @ np.linalg.inv(poses) @ SWAP, aligned
+
+
+def stackreg_loop(images, threads, model, sigma, contrast=False):
+    """Three rounds of pystackreg to the re-estimated mean. It holds the GIL, so one thread works."""
+    from pystackreg import StackReg
+
+    cv2.setNumThreads(threads)
+    shape = images.shape[1:]
+    features = images.astype(np.float32)
+    features = [blur(local_contrast(x) if contrast else x, sigma) for x in features]
+    centred = np.eye(3)
+    centred[:2, 2] = (np.array(shape[::-1]) - 1) / 2
+    poses = np.tile(np.eye(3), (len(images), 1, 1))
+    solver = StackReg(getattr(StackReg, model))
+    for _ in range(3):
+        moved = [
+            pull(x, pose, shape, cv2.BORDER_REPLICATE)
+            for x, pose in zip(features, poses, strict=True)
+        ]
+        mean = np.mean(moved, axis=0)
+        poses = poses @ np.array([solver.register(mean, x).copy() for x in moved])
+        poses = (
+            centred @ fix_gauge(np.linalg.inv(centred) @ poses @ centred) @ np.linalg.inv(centred)
+        )
+    aligned = np.array([pull(x, pose, shape) for x, pose in zip(images, poses, strict=True)])
     return SWAP @ np.linalg.inv(poses) @ SWAP, aligned

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
-from sets import MOTIONS, moved_set, worst_error
 
 import pycongeal as pc
 from bench import planted
+from sets import MOTIONS, moved_set, worst_error
 
 
 def centre_of(shape):
@@ -75,8 +75,12 @@ def test_the_gauge_stops_drift_and_shrinkage(model):
     images, _ = moved_set(model, 20)
     result = pc.congeal(images, model=model)
     centre = centre_of(images.shape[1:])
-    np.testing.assert_allclose(np.mean([t(centre) for t in result.transforms], 0), centre, atol=0.02)
-    local = np.array([t(centre + np.eye(2) / 2) - t(centre - np.eye(2) / 2) for t in result.transforms])
+    np.testing.assert_allclose(
+        np.mean([t(centre) for t in result.transforms], 0), centre, atol=0.02
+    )
+    local = np.array(
+        [t(centre + np.eye(2) / 2) - t(centre - np.eye(2) / 2) for t in result.transforms]
+    )
     assert abs(np.log(np.linalg.det(local)).mean()) < 2e-3
     np.testing.assert_allclose(local.mean(0), np.eye(2), atol=0.01)
 
@@ -85,7 +89,9 @@ def test_outputs_belong_together():
     images, _ = moved_set()
     images = (images.clip(0, 1) * 60000).astype(np.uint16)
     result = pc.congeal(images, model="rigid", order=3, fill=9)
-    for image, t, aligned, valid in zip(images, result.transforms, result.aligned, result.valid, strict=True):
+    for image, t, aligned, valid in zip(
+        images, result.transforms, result.aligned, result.valid, strict=True
+    ):
         assert t.space == "index"
         np.testing.assert_array_equal(aligned, pc.warp(image, t, order=3, fill=9))
         np.testing.assert_array_equal(valid, pc.warp(np.ones(image.shape, bool), t))
@@ -119,7 +125,11 @@ def test_init_carries_items_that_no_search_would_find():
     images, poses = moved_set(count=6, shape=(80, 80))
     mirror = pc.Transform.linear([[1, 0], [0, -1]], center=centre_of((80, 80)))
     zoom = pc.Transform.scaling(0.5)
-    items = [*images[:4], images[4, :, ::-1], pc.warp(images[5], zoom.inverse, shape=(159, 159), order=3)]
+    items = [
+        *images[:4],
+        images[4, :, ::-1],
+        pc.warp(images[5], zoom.inverse, shape=(159, 159), order=3),
+    ]
     init = [*[pc.Transform.identity()] * 4, mirror, zoom]
     result = pc.congeal(items, model="rigid", init=init)
     assert result.ok.all()
@@ -129,10 +139,15 @@ def test_init_carries_items_that_no_search_would_find():
 def test_items_of_different_sizes():
     images, poses = moved_set(shape=(90, 110))
     corners = [(0, 0), (4, 9), (10, 2), (7, 7), (0, 12), (3, 3), (9, 0), (1, 5)]
-    items = [im[y : 80 + i, x : 110 - 2 * i] for i, (im, (y, x)) in enumerate(zip(images, corners, strict=True))]
+    items = [
+        im[y : 80 + i, x : 110 - 2 * i]
+        for i, (im, (y, x)) in enumerate(zip(images, corners, strict=True))
+    ]
     result = pc.congeal(items, model="rigid", shape=(100, 120))
     assert result.aligned.shape == (8, 100, 120)
-    assert worst_error(result, poses @ np.array([pc.Transform.translation(c) for c in corners])) < 0.05
+    assert (
+        worst_error(result, poses @ np.array([pc.Transform.translation(c) for c in corners])) < 0.05
+    )
 
 
 def test_spacing_makes_rigid_physical():
@@ -227,11 +242,18 @@ def test_bounds_hold_and_those_held_back_are_flagged(reference):
 
 @pytest.mark.parametrize(
     "change",
-    [lambda x: x * 1e-30, lambda x: x * 1e30, lambda x: x.astype(float) * 1e-200, lambda x: x.astype(float) + 1e9],
+    [
+        lambda x: x * 1e-30,
+        lambda x: x * 1e30,
+        lambda x: x.astype(float) * 1e-200,
+        lambda x: x.astype(float) + 1e9,
+    ],
 )
 def test_units_of_intensity_change_nothing(change):
     images, _ = moved_set()
-    found, expected = (np.array(pc.congeal(x, model="rigid").transforms) for x in (change(images), images))
+    found, expected = (
+        np.array(pc.congeal(x, model="rigid").transforms) for x in (change(images), images)
+    )
     np.testing.assert_allclose(found, expected, atol=2e-3)
 
 

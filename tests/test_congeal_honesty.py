@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from sets import moved_set, worst_error
 
 import pycongeal as pc
 from bench import planted
 from pycongeal import Status
+from sets import moved_set, worst_error
 
 SHAPE = (72, 96)
 STRAYS = {
@@ -38,7 +38,10 @@ def test_a_stray_is_flagged_and_spoils_nothing(stray, count):
 
 def test_a_minority_that_agrees_is_found(rng):
     images, poses = moved_set(count=4)
-    result = pc.congeal([*images, *(planted.texture(SHAPE, np.random.default_rng(s + 1)) for s in range(5))], model="rigid")
+    result = pc.congeal(
+        [*images, *(planted.texture(SHAPE, np.random.default_rng(s + 1)) for s in range(5))],
+        model="rigid",
+    )
     assert result.ok.tolist() == [True] * 4 + [False] * 5
     assert worst_error(result, poses, slice(4)) < 0.05
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from sets import worst_error
 
 import pycongeal as pc
 from bench import data, planted
+from sets import worst_error
 
 
 def test_digits():
@@ -23,7 +23,7 @@ def test_digits():
 )
 def test_noisy_stack(rng, photons, motion, median):
     errors = []
-    for _ in range(8 if photons < 10 else 1):  # One draw's median varies by a tenth.
+    for _ in range(32 if photons < 10 else 1):  # One draw's median varies by a tenth.
         frames, poses = planted.noisy_stack(data.cell_movie()[0], rng, photons, **motion)
         result = pc.congeal(frames, model="rigid")
         assert result.ok.all()
@@ -64,9 +64,13 @@ def test_landmarks_of_different_faces_draw_together():
 
     def spread(points):
         typical = np.median(points, axis=0)
-        return np.linalg.norm(points - typical, axis=-1).mean() / np.linalg.norm(typical[0] - typical[1])
+        return np.linalg.norm(points - typical, axis=-1).mean() / np.linalg.norm(
+            typical[0] - typical[1]
+        )
 
-    assert spread(np.array([t(p) for t, p in zip(result.transforms, landmarks, strict=True)])) < 0.82 * spread(landmarks)
+    assert spread(
+        np.array([t(p) for t, p in zip(result.transforms, landmarks, strict=True)])
+    ) < 0.82 * spread(landmarks)
 
 
 @pytest.mark.parametrize("count", [2, 5, 30])

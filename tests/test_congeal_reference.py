@@ -30,7 +30,9 @@ def pull(image, matrix, order=1):
 
 
 def rigid(row, col, turn):
-    return (pc.Transform.translation((row, col)) @ pc.Transform.rotation(turn * 6, center=CENTRE)).matrix
+    return (
+        pc.Transform.translation((row, col)) @ pc.Transform.rotation(turn * 6, center=CENTRE)
+    ).matrix
 
 
 def cost(stack, criterion):
@@ -48,7 +50,9 @@ def reference(images, criterion):
         return 100 * cost(np.array(moved), criterion)
 
     start = np.random.default_rng(0).normal(0, 0.1, 3 * len(images))
-    best = optimize.minimize(objective, start, method="L-BFGS-B", options={"eps": 1e-3, "maxiter": 30})
+    best = optimize.minimize(
+        objective, start, method="L-BFGS-B", options={"eps": 1e-3, "maxiter": 30}
+    )
     return np.array(matrices(best.x))
 
 
@@ -59,7 +63,10 @@ def test_same_optimum_as_numerical_descent(criterion):
     result = pc.congeal(images, model="rigid", criterion=criterion)
     assert result.ok.all()
     assert planted.errors(result.transforms, expected, SHAPE).max() < 0.15
-    before, theirs = cost(images, criterion), cost(np.array(list(map(pull, images, expected))), criterion)
+    before, theirs = (
+        cost(images, criterion),
+        cost(np.array(list(map(pull, images, expected))), criterion),
+    )
     assert before - cost(result.aligned, criterion) > 0.97 * (before - theirs)
 
 

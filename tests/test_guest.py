@@ -9,19 +9,24 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sets import moved_set
 from threadpoolctl import threadpool_limits
 
 import pycongeal as pc
 from pycongeal import _core
+from sets import moved_set
 
 ROOT = Path(__file__).parents[1]
 
 
 def python(*arguments, **environment):
     done = subprocess.run(
-        [sys.executable, *arguments], capture_output=True, text=True, timeout=300, cwd=ROOT,
-        env={**os.environ, **environment}, check=False,
+        [sys.executable, *arguments],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        cwd=ROOT,
+        env={**os.environ, **environment},
+        check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
@@ -41,7 +46,11 @@ def test_same_bits_at_any_thread_count_and_from_many_threads():
 def test_results_pickle():
     result = pc.congeal(moved_set()[0])
     copy = pickle.loads(pickle.dumps(result))
-    assert (copy.transforms, copy.status, repr(copy)) == (result.transforms, result.status, repr(result))
+    assert (copy.transforms, copy.status, repr(copy)) == (
+        result.transforms,
+        result.status,
+        repr(result),
+    )
 
 
 def test_progress_rises_to_one_and_can_cancel():

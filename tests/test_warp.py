@@ -14,7 +14,9 @@ DTYPES = ["u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", ">u2
 def scipy_warp(image, transform, shape, order=1, fill=0.0):
     """The reference, and where the answer does not hang on rounding at the edge or at a tie."""
     places = transform.inverse(np.stack(np.indices(shape), -1))
-    values = ndimage.map_coordinates(image.astype(float), np.moveaxis(places, -1, 0), order=order, cval=fill)
+    values = ndimage.map_coordinates(
+        image.astype(float), np.moveaxis(places, -1, 0), order=order, cval=fill
+    )
     edges = np.minimum(np.abs(places), np.abs(places + 1 - image.shape))
     doubt = (edges < 1e-3) & (np.array(image.shape) > 0)
     if order == 0:

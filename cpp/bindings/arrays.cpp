@@ -27,7 +27,9 @@ std::vector<ImageView> to_views(const py::list& stacks, const Transform& world_f
     if (!py::isinstance<py::array>(object) || stack.ndim() != 5) {
       throw py::type_error("a stack must be an array of 5 axes");
     }
-    const auto length = [&](int axis) { return int(std::min<py::ssize_t>(stack.shape(axis), INT_MAX)); };
+    const auto length = [&](int axis) {
+      return int(std::min<py::ssize_t>(stack.shape(axis), INT_MAX));
+    };
     ImageView view;
     view.type = pixel_type(stack.dtype());
     view.grid.shape = {length(1), length(2), length(3)};
@@ -57,7 +59,8 @@ Doubles to_matrices(const std::vector<Transform>& transforms) {
   const py::ssize_t side = transforms.at(0).dims() + 1;
   Doubles matrices({py::ssize_t(transforms.size()), side, side});
   double* out = matrices.mutable_data();
-  for (const Transform& transform : transforms) out = std::copy_n(transform.data(), side * side, out);
+  for (const Transform& transform : transforms)
+    out = std::copy_n(transform.data(), side * side, out);
   return matrices;
 }
 

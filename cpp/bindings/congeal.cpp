@@ -42,10 +42,11 @@ py::dict congeal_stacks(const py::list& stacks, const Doubles& world_from_index,
 }  // namespace
 
 void bind_congeal(py::module_& module) {
-  module.def("congeal", congeal_stacks, py::arg("stacks"), py::kw_only(), py::arg("world_from_index"),
-             py::arg("model"), py::arg("features"), py::arg("criterion"), py::arg("shape"),
-             py::arg("mask"), py::arg("item_masks"), py::arg("reference"), py::arg("init"),
-             py::arg("bounds"), py::arg("workers"), py::arg("progress"));
+  module.def("congeal", congeal_stacks, py::arg("stacks"), py::kw_only(),
+             py::arg("world_from_index"), py::arg("model"), py::arg("features"),
+             py::arg("criterion"), py::arg("shape"), py::arg("mask"), py::arg("item_masks"),
+             py::arg("reference"), py::arg("init"), py::arg("bounds"), py::arg("workers"),
+             py::arg("progress"));
 }
 
 }  // namespace congeal::python

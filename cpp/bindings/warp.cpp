@@ -23,7 +23,8 @@ void warp_stacks(const py::list& stacks, const Doubles& matrices, const py::arra
 
 template <class Real>
 void mean_of_stacks(const py::list& stacks, const py::list& valid,
-                       const std::vector<std::size_t>& chosen, py::array_t<Real, py::array::c_style> out, int workers) {
+                    const std::vector<std::size_t>& chosen,
+                    py::array_t<Real, py::array::c_style> out, int workers) {
   const std::vector<ImageView> all = to_views(stacks, Transform(3));
   const std::vector<ImageView> all_masks = to_views(valid, Transform(3));
   std::vector<ImageView> images, masks;

@@ -4,7 +4,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from pycongeal._congeal import CongealResult, congeal
+from pycongeal._congeal import congeal
+from pycongeal._result import CongealResult
 from pycongeal._status import Status
 from pycongeal._transform import Transform
 from pycongeal._warp import warp

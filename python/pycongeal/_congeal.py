@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,79 +23,18 @@ from pycongeal._options import (
     spatial_shape,
     thread_count,
 )
+from pycongeal._resampler import Resampler
+from pycongeal._result import CongealResult
 from pycongeal._status import Status
 from pycongeal._transform import Transform
-from pycongeal._warp import index_matrix, warp_stacks
+from pycongeal._warp import index_matrix
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-    from PIL.Image import Image
 
 # The share of the progress bar that the fit takes; resampling takes the rest.
 _FIT_SHARE = 0.8
 _STATUSES = tuple(Status)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CongealResult:
-    """What `congeal` found. Every item keeps its place, whatever its status.
-
-    Attributes
-    ----------
-    transforms : tuple of Transform
-        From each item's indices to the template's; a best guess where `ok` is False.
-    aligned : ndarray
-        The items on the template's grid, in the input's type.
-    valid : ndarray of bool, shape (N, *grid)
-        Where each aligned item is in view.
-    template : ndarray of float
-        The mean of the aligned items that are `ok` (of all, if none is); 0 where none is in view.
-    before : ndarray of float
-        The mean of the same items at their starting poses.
-    entropy : ndarray
-        The mean entropy of the pixel stacks, in bits, at each sweep. It need not fall at every one.
-    scores : ndarray
-        Each item's correlation, in fine detail, with the mean of the others; at most 1.
-    ok : ndarray of bool
-        Whether each item's fit was checked and holds.
-    status : tuple of Status
-        If not, why.
-    model, features, criterion : str
-        What was used, with "auto" resolved.
-    channel_axis : int or None
-        The axis of an item, and of the template, that holds channels.
-    """
-
-    transforms: tuple[Transform, ...]
-    aligned: Array
-    valid: Array
-    template: Array
-    before: Array
-    entropy: Array
-    scores: Array
-    ok: Array
-    status: tuple[Status, ...]
-    model: str
-    features: str
-    criterion: str
-    channel_axis: int | None
-
-    def plot(self) -> Image:
-        """Return a picture of the mean before and after, above some of the aligned items."""
-        from pycongeal._picture import before_after
-
-        before, template, aligned = self.before, self.template, self.aligned
-        if (axis := self.channel_axis) is not None:
-            before, template = np.moveaxis(before, axis, -1), np.moveaxis(template, axis, -1)
-            aligned = np.moveaxis(aligned, axis + 1, -1)
-        channels = None if axis is None else -1
-        return before_after(before, template, aligned, self.ok, channel_axis=channels)
-
-    def __repr__(self) -> str:
-        return (
-            f"CongealResult({self.ok.sum()} of {len(self.ok)} ok, shape={self.template.shape}, "
-            f"model={self.model!r}, features={self.features!r})"
-        )
 
 
 def congeal(
@@ -216,31 +154,14 @@ def congeal(
     ok = np.array([one is Status.OK for one in status])
     members = np.flatnonzero(ok if ok.any() else ~ok).tolist()
 
-    def resample(poses: Array, report: Progress = None) -> tuple[Array, Array]:
-        valid = np.empty((count, *grid, 1), np.uint8)
-        moved = warp_stacks(given.stacks, poses, grid, order, fill, threads, valid, report)
-        for i, own in enumerate(own_masks):
-            if own is not None:  # A pixel that draws on a masked one is not valid either.
-                reach = warp_stacks([(own == 0) * np.float32(1)], poses[i, None], grid, 1, 1, threads)
-                valid[i] &= reach[0] == 0
-        return moved, valid
-
-    def mean(images: list[Array], valid: list[Array]) -> Array:
-        out = np.empty((1, *images[0].shape[1:]), np.promote_types(given.dtype, np.float32))
-        _core.mean_image(images, valid, members, out, threads)
-        image: Array = given.layout.from_stack(out)[0]
-        return image
-
-    if own_masks or (starts != np.eye(ndim + 1)).any() or any(list(s.shape[1:4]) != grid for s in given.stacks):
-        before = mean(*([part] for part in resample(starts)))
-    else:
-        before = mean(given.stacks, [])
-    aligned, valid = resample(matrices, part_of(progress, _FIT_SHARE, 1))
+    moved = Resampler(given, own_masks, grid, order, fill, threads)
+    before = moved.mean_at(starts, members)
+    aligned, valid = moved.at(matrices, part_of(progress, _FIT_SHARE, 1))
     return CongealResult(
         transforms=Transform._trusted(matrices, "index"),
         aligned=given.layout.from_stack(aligned).astype(given.dtype, copy=False),
         valid=valid.view(bool).reshape(count, *grid[-ndim:]),
-        template=mean([aligned], [valid]),
+        template=moved.mean([aligned], [valid], members),
         before=before,
         entropy=np.array(fit["entropy"]),
         scores=np.array(fit["scores"][:count]),

@@ -68,7 +68,9 @@ def warp(
         if len(shape) != layout.ndim:
             shape = _layout(shape, layout.ndim, channel_axis, "like").spatial(shape)
     lengths = layout.spatial(pixels.shape) if shape is None else spatial_shape(shape, layout.ndim)
-    stack = warp_stacks([layout.to_stack(pixels[None])], matrix[None], lengths, order, fill, workers)
+    stack = warp_stacks(
+        [layout.to_stack(pixels[None])], matrix[None], lengths, order, fill, workers
+    )
     warped: Array = layout.from_stack(stack)[0].astype(pixels.dtype, copy=False)
     return warped
 

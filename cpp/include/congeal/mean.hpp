@@ -10,7 +10,9 @@ namespace congeal {
 /// Writes the mean of images of one shape and type, packed, channels interleaved. It counts the
 /// pixels that are finite and, unless `valid` is empty, nonzero in the image's u8 view there. The
 /// mean is 0 where there are none.
-void mean_image(const std::vector<ImageView>& images, const std::vector<ImageView>& valid, float* mean, const Execution& execution = {});
-void mean_image(const std::vector<ImageView>& images, const std::vector<ImageView>& valid, double* mean, const Execution& execution = {});
+void mean_image(const std::vector<ImageView>& images, const std::vector<ImageView>& valid,
+                float* mean, const Execution& execution = {});
+void mean_image(const std::vector<ImageView>& images, const std::vector<ImageView>& valid,
+                double* mean, const Execution& execution = {});
 
 }  // namespace congeal

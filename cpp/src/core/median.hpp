@@ -11,7 +11,8 @@ inline double quantile(std::vector<double> values, double share) {
   values.erase(std::remove_if(values.begin(), values.end(), [](double v) { return std::isnan(v); }),
                values.end());
   if (values.empty()) return NAN;
-  const auto chosen = values.begin() + std::min(std::size_t(share * values.size()), values.size() - 1);
+  const auto chosen =
+      values.begin() + std::min(std::size_t(share * values.size()), values.size() - 1);
   std::nth_element(values.begin(), chosen, values.end());
   return *chosen;
 }

@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/tune.hpp"
 #include "image/filter.hpp"
 
 namespace congeal {
 
 Image local_contrast(const Image& image) {
-  TUNE(kFine, 0.7); TUNE(kCoarse, 3);
+  constexpr double kFine = 0.7, kCoarse = 3;  // The band that is kept, as blurs in pixels.
   // Flat regions are not amplified past this share of the image's mean power.
-  TUNE(kPowerFloor, 0.2);
+  constexpr double kPowerFloor = 0.2;
   const auto& kernel = kernels::get();
   const std::ptrdiff_t size = image.lattice.size();
 

@@ -79,7 +79,10 @@ void sample(const Image& image, int channel, const Matrix& image_from_box, const
             float fill, float* out) {
   const Shape& from = image.lattice.shape;
   kernels::get().resample(
-      {image.channel(channel), PixelType::f32, {from[0], from[1], from[2]}, {from[1] * from[2], from[2], 1}},
+      {image.channel(channel),
+       PixelType::f32,
+       {from[0], from[1], from[2]},
+       {from[1] * from[2], from[2], 1}},
       {image_from_box.data(), 1, fill, {}},
       {out, nullptr, {shape[0], shape[1], shape[2]}, {shape[1] * shape[2], shape[2]}});
 }

@@ -35,7 +35,9 @@ Box Lattice::cover(const Lattice& other, int margin) const {
   }
   Box box;
   for (int a = 0; a < 3; ++a) {
-    const auto within = [&](double index) { return int(std::fmin(std::fmax(index, 0), shape[a] - 1)); };
+    const auto within = [&](double index) {
+      return int(std::fmin(std::fmax(index, 0), shape[a] - 1));
+    };
     box.corner[a] = within(covered.min()[a] - margin);
     box.shape[a] = std::max(within(covered.max()[a] + margin + 1) - box.corner[a], 0) + 1;
   }

@@ -19,7 +19,8 @@ void average(const std::vector<ImageView>& images, const std::vector<ImageView>&
   const ImageView& first = images[0];
   for (std::size_t i = 0; i < images.size(); ++i) {
     check_view(images[i], "an image");
-    require(images[i].grid.shape == first.grid.shape && images[i].channels == first.channels && images[i].type == first.type,
+    require(images[i].grid.shape == first.grid.shape && images[i].channels == first.channels &&
+                images[i].type == first.type,
             "the images of a mean must have one shape and pixel type");
     if (!valid.empty()) check_mask(valid[i], first.grid.shape, "a mask");
   }
@@ -40,18 +41,21 @@ void average(const std::vector<ImageView>& images, const std::vector<ImageView>&
         kernels::get().add_pixels(planes, masks, count, sum.data(), seen.data());
       }
       Real* out = mean + bands.offset(box) * first.channels + c;
-      for (std::size_t p = 0; p < sum.size(); ++p) out[p * first.channels] = Real(sum[p] / std::max(seen[p], 1.f));
+      for (std::size_t p = 0; p < sum.size(); ++p)
+        out[p * first.channels] = Real(sum[p] / std::max(seen[p], 1.f));
     }
   });
 }
 
 }  // namespace
 
-void mean_image(const std::vector<ImageView>& images, const std::vector<ImageView>& valid, float* mean, const Execution& execution) {
+void mean_image(const std::vector<ImageView>& images, const std::vector<ImageView>& valid,
+                float* mean, const Execution& execution) {
   average(images, valid, mean, execution);
 }
 
-void mean_image(const std::vector<ImageView>& images, const std::vector<ImageView>& valid, double* mean, const Execution& execution) {
+void mean_image(const std::vector<ImageView>& images, const std::vector<ImageView>& valid,
+                double* mean, const Execution& execution) {
   average(images, valid, mean, execution);
 }
 

@@ -35,7 +35,8 @@ Pyramid::Pyramid(const ImageView& view, const ImageView& mask, const Matrix& fra
     for (Shape steps; volume(steps = lattice.halving(std::ldexp(finest_pixel, level))) > 1;) {
       rungs_.push_back({steps, {}});
       rungs_.back().image.lattice = lattice = lattice.thin(steps);
-      if (lattice.size() <= kMostStored) rungs_.back().image = compute(rungs_.size() - 1, {{}, lattice.shape});
+      if (lattice.size() <= kMostStored)
+        rungs_.back().image = compute(rungs_.size() - 1, {{}, lattice.shape});
     }
     rung_of_.push_back(rungs_.size() - 1);
   }
@@ -72,7 +73,8 @@ Image Pyramid::compute(std::size_t rung, const Box& box) const {
   const auto thickness = int(std::max<std::ptrdiff_t>(kSlabPixels / slice, kThinnestSlab));
   if (box.shape == lattice.shape) {
     if (finer.channels > 0) return halve(finer, steps);
-    if (box.shape[axis] <= thickness) return halve(read_rung(rung - 1, {{}, finer.lattice.shape}, {}), steps);
+    if (box.shape[axis] <= thickness)
+      return halve(read_rung(rung - 1, {{}, finer.lattice.shape}, {}), steps);
   }
 
   Image image(lattice.crop(box), view_.channels, false);
@@ -85,7 +87,8 @@ Image Pyramid::compute(std::size_t rung, const Box& box) const {
     const Image part = halve(read_rung(rung - 1, wide, {}), steps);
     for (int a = 0; a < 3; ++a) slab.corner[a] -= wide.corner[a] / steps[a];
     for (int c = 0; c < image.channels; ++c) {
-      kernels::get().copy(channel_of(part.view(), c, slab), image.channel(c) + done * slice, strides);
+      kernels::get().copy(channel_of(part.view(), c, slab), image.channel(c) + done * slice,
+                          strides);
     }
     image.has_missing |= part.has_missing;
   }

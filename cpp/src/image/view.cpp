@@ -22,9 +22,9 @@ void check_view(const ImageView& view, const std::string& what) {
 void check_mask(const ImageView& mask, const Shape& shape, const std::string& what) {
   check_view(mask, what);
   require(mask.grid.shape == shape, what, " does not have the shape of the image that it masks");
-  require(mask.type == PixelType::u8 && mask.channels == 1 &&
-              (mask.strides[2] == 1 || shape[2] == 1),
-          what, " must be one channel of bytes, with a column stride of 1");
+  require(
+      mask.type == PixelType::u8 && mask.channels == 1 && (mask.strides[2] == 1 || shape[2] == 1),
+      what, " must be one channel of bytes, with a column stride of 1");
 }
 
 kernels::Source channel_of(const ImageView& view, int channel, const Box& box) {
@@ -35,7 +35,8 @@ kernels::Source channel_of(const ImageView& view, int channel, const Box& box) {
     source.shape[a] = box.shape[a];
     source.strides[a] = view.strides[a];
   }
-  if (view.data) source.data = static_cast<const char*>(view.data) + offset * pixel_bytes(view.type);
+  if (view.data)
+    source.data = static_cast<const char*>(view.data) + offset * pixel_bytes(view.type);
   return source;
 }
 

@@ -36,11 +36,13 @@ class Warper {
   void fill(const Box& band, char* pixels, std::uint8_t* valid) const {
     const int channels = int(channels_.size()), rows = band.shape[1], cols = band.shape[2];
     const Matrix map = source_from_output_ * translation(to_point(band.corner));
-    const int order = options_.interpolation == Interpolation::cubic ? 3 : int(options_.interpolation);
+    const int order =
+        options_.interpolation == Interpolation::cubic ? 3 : int(options_.interpolation);
     const Bytes scratch(channels > 1 ? new char[volume(band.shape) * bytes_] : nullptr);
     for (int c = 0; c < channels; ++c) {
-      kernels::get().resample(channels_[c], {map.data(), order, options_.fill, ranges_[c]},
-                              {scratch ? scratch.get() : pixels, valid, {1, rows, cols}, {0, cols}});
+      kernels::get().resample(
+          channels_[c], {map.data(), order, options_.fill, ranges_[c]},
+          {scratch ? scratch.get() : pixels, valid, {1, rows, cols}, {0, cols}});
       if (!scratch) break;
       const std::ptrdiff_t interleaved[] = {0, std::ptrdiff_t{cols} * channels, channels};
       kernels::get().copy({scratch.get(), channels_[c].type, {1, rows, cols}, {0, cols, 1}},
@@ -56,7 +58,8 @@ class Warper {
                          std::abs(double(source.strides[1])) * (rows - 1) + cols;
     if (source.strides[2] == 1 && reach <= std::numeric_limits<int>::max()) return source;
     copies_.emplace_back(new char[volume({planes, rows, cols}) * bytes_]);
-    const Source copy{copies_.back().get(), source.type, {planes, rows, cols}, {rows * cols, cols, 1}};
+    const Source copy{
+        copies_.back().get(), source.type, {planes, rows, cols}, {rows * cols, cols, 1}};
     kernels::get().copy(source, copies_.back().get(), copy.strides);
     return copy;
   }
@@ -95,7 +98,8 @@ void warp(const std::vector<ImageView>& sources, const std::vector<Transform>& t
     check_view(sources[i], "an image");
     require(sources[i].type == sources[0].type && sources[i].channels == sources[0].channels,
             "the images must share one pixel type and number of channels");
-    require(transforms[i].dims() == sources[i].grid.dims() && transforms[i].dims() == output.grid.dims(),
+    require(transforms[i].dims() == sources[i].grid.dims() &&
+                transforms[i].dims() == output.grid.dims(),
             "an image, its transform and the output must have the same dimension");
   }
   check_fill(options.fill, sources[0].type);

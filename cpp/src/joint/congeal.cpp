@@ -1,6 +1,5 @@
 #include "congeal/congeal.hpp"
 
-#include "core/tune.hpp"
 #include "joint/lighting.hpp"
 #include "joint/precision.hpp"
 #include "joint/rescue.hpp"
@@ -11,13 +10,13 @@ namespace congeal {
 namespace {
 
 // Tolerances, in a level's pixels: for the first shifts, for a coarse level, and for the finest.
-TUNE(kShiftTolerance, 0.2); TUNE(kCoarseTolerance, 0.05); TUNE(kFineTolerance, 0.02);
+constexpr double kShiftTolerance = 0.2, kCoarseTolerance = 0.05, kFineTolerance = 0.02;
 // Steps below this share of the error that noise causes are not worth taking.
-TUNE(kErrorShare, 0.3);
+constexpr double kErrorShare = 0.3;
 // No more pixels are sampled than it takes to bring that error down to this.
-TUNE(kWantedError, 0.007);
+constexpr double kWantedError = 0.007;
 // If less of a level's detail than this is signal, the next finer level would only add noise.
-TUNE(kLeastSignal, 0.4);
+constexpr double kLeastSignal = 0.4;
 
 double tolerance_below(int level, const Precision& precision) {
   const double noise = std::min(kErrorShare * 2 * precision.error, kShiftTolerance);
@@ -59,8 +58,8 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
     stage.settle();
     if (level == judged) rescue_strays(stage, overview);
     if (level <= judged && verdict.update(shard.items, level)) stage.resettle();
-    const Precision precision = level > 0 || !constrained ? assess_precision(stage, level > judged) : Precision{};
-    TRACE(" level %d error %.4f signal %.2f\n", level, precision.error, precision.signal);
+    const Precision precision =
+        level > 0 || !constrained ? assess_precision(stage, level > judged) : Precision{};
     constrained |= precision.constrained;
     close(stage, result.entropy);
     job.reach(std::ldexp(0.99, -level));
@@ -68,12 +67,15 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
 
     if (recipe.features == Features::intensity) {
       for (Item& item : shard.items) item.adopt_tones();
-    } else if (options.features == Features::automatic && level >= judged && evenly_lit(shard, overview, job)) {
+    } else if (options.features == Features::automatic && level >= judged &&
+               evenly_lit(shard, overview, job)) {
       result.features = Features::intensity;
     }
     tolerance = tolerance_below(level, precision);
     const double share = std::pow(precision.error / kWantedError, 2);
-    samples = level > judged ? whole(judged) : focus(samples, precision.information.data(), share, wanted(level - 1));
+    samples = level > judged
+                  ? whole(judged)
+                  : focus(samples, precision.information.data(), share, wanted(level - 1));
   }
   verdict.report(shard.items, constrained, options.reference, result);
 }
@@ -98,7 +100,8 @@ CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions&
     const Item& item = shard.items[i];
     const bool stays = !item.usable || int(i) == options.reference;
     result.starts.push_back(frame.transform(i, Matrix::Identity()));
-    result.transforms.push_back(stays ? result.starts[i] : frame.transform(i, item.pose * to_output));
+    result.transforms.push_back(stays ? result.starts[i]
+                                      : frame.transform(i, item.pose * to_output));
   }
   job.reach(1);
   return result;

@@ -5,16 +5,15 @@
 
 #include "core/median.hpp"
 #include "core/require.hpp"
-#include "core/tune.hpp"
 #include "image/filter.hpp"
 
 namespace congeal {
 namespace {
 
 // The coarsest level keeps at least this many pixels a side: enough to tell one pose from another.
-TUNE(kCoarsestSide2d, 20); TUNE(kCoarsestSide3d, 12);
+constexpr double kCoarsestSide2d = 20, kCoarsestSide3d = 12;
 // Small images get one coarse level all the same, down to this share of that side.
-TUNE(kSmallImageShare, 0.6);
+constexpr double kSmallImageShare = 0.6;
 
 void check(const std::vector<ImageView>& items, const CongealOptions& options) {
   const std::size_t count = items.size();
@@ -99,7 +98,8 @@ Frame::Frame(const std::vector<ImageView>& items, const CongealOptions& options)
   const int dims = grid_.dims();
   const Lattice world{grid_.shape, centred(grid_)};
   // A power of two, so that scaling by it is exact.
-  radius_ = std::exp2(std::ilogb(world.spacing().cwiseProduct(to_point(grid_.shape)).tail(dims).maxCoeff()) - 1);
+  radius_ = std::exp2(
+      std::ilogb(world.spacing().cwiseProduct(to_point(grid_.shape)).tail(dims).maxCoeff()) - 1);
   Point scale = Point::Ones();
   scale.tail(dims) /= radius_;
   lattice_ = {grid_.shape, scaling(scale) * world.frame_from_index};
@@ -118,7 +118,8 @@ Frame::Frame(const std::vector<ImageView>& items, const CongealOptions& options)
   Lattice looked_at = lattice_;
   if (options.mask) {
     check_mask(*options.mask, grid_.shape, "mask");
-    require(kernels::get().range(channel_of(*options.mask, 0)).high > 0, "mask is False everywhere");
+    require(kernels::get().range(channel_of(*options.mask, 0)).high > 0,
+            "mask is False everywhere");
     mask_ = read(*options.mask, {}, lattice_, {{}, grid_.shape}, {Tone{}});
     std::replace_if(mask_.channel(0), mask_.channel(1), [](float v) { return v > 0; }, 1.0f);
     looked_at = lattice_.crop(extent(mask_));
@@ -140,7 +141,8 @@ Image Frame::wanted(int level, const Matrix& anchor) const {
   Image wanted(lattice_.reduce(pixel(level)), masked ? 1 : 0, false);
   if (!masked) return wanted;
   const Image mask = reduce(mask_, pixel(level));
-  sample(mask, 0, mask.lattice.frame_from_index.inverse() * anchor * wanted.lattice.frame_from_index,
+  sample(mask, 0,
+         mask.lattice.frame_from_index.inverse() * anchor * wanted.lattice.frame_from_index,
          wanted.lattice.shape, 0, wanted.channel(0));
   // Relative to the peak, so that a mask of thin lines or scattered pixels survives coarse levels.
   const auto least = float(kernels::get().range(channel_of(mask.view(), 0)).high / 3);

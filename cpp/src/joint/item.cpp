@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/tune.hpp"
 #include "geometry/poses.hpp"
 #include "image/features.hpp"
 
@@ -20,8 +19,7 @@ Recipe::Recipe(Features kind, Criterion criterion, bool two_level) : features(ki
   loss.fit_tone = !binary && kind != Features::bins;
   loss.robust = density == Density::student;
   // Contrast serves where items differ in structure, which is shared far more widely than noise.
-  TUNE(kRc, 14); TUNE(kRi, 2);
-  loss.redundancy = kind == Features::contrast ? kRc : kRi;
+  loss.redundancy = kind == Features::contrast ? 14 : 2;
 }
 
 Matrix Limits::apply(const Matrix& pose) const {
@@ -55,7 +53,7 @@ void Item::adopt_tones() {
 
 Refined refine(const Patches& patches, Refined state, const Table& table, const float* own,
                const Limits& limits, double tolerance) {
-  TUNE(kMostSteps, 12);
+  constexpr int kMostSteps = 12;
   Buffer values(table.start(table.channels));
   for (int steps = 0; steps < kMostSteps; ++steps) {
     patches.sample(table.samples, state.pose, values.data());

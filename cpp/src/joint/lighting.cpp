@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/median.hpp"
-#include "core/tune.hpp"
 
 namespace congeal {
 namespace {
@@ -12,7 +11,7 @@ namespace {
 constexpr std::size_t kItemsTried = 12;
 // Noise is all but uncorrelated this many pixels apart; shading is not.
 constexpr int kLag = 2;
-TUNE(kMostCorrelation, 0.35);
+constexpr double kMostCorrelation = 0.35;
 
 // The correlation, kLag samples apart, of what is left of `a` once it is regressed on `b`.
 double residual_correlation(const float* a, const float* b, const float* mask, int size) {
@@ -27,7 +26,8 @@ double residual_correlation(const float* a, const float* b, const float* mask, i
   const Eigen::Vector2d line = gram.inverse() * moments;
   double products = 0, squares = 0;
   for (int i = kLag; i < size; ++i) {
-    const double here = a[i] - line[0] * b[i] - line[1], there = a[i - kLag] - line[0] * b[i - kLag] - line[1];
+    const double here = a[i] - line[0] * b[i] - line[1],
+                 there = a[i - kLag] - line[0] * b[i - kLag] - line[1];
     if (mask[i] * mask[i - kLag] == 0 || std::isnan(here + there)) continue;
     products += here * there;
     squares += (here * here + there * there) / 2;
@@ -55,10 +55,10 @@ bool evenly_lit(const Shard& shard, const Samples& samples, Job& job) {
   std::vector<double> correlations;
   for (std::size_t i = 0; i < (tried + 1) / 2; ++i) {
     for (int at = 0; at < channels * size; at += size) {
-      correlations.push_back(residual_correlation(&values[i][at], &values[i + tried / 2][at], samples.mask(), size));
+      correlations.push_back(
+          residual_correlation(&values[i][at], &values[i + tried / 2][at], samples.mask(), size));
     }
   }
-  TRACE(" lighting %.2f %.2f %.2f\n", quantile(correlations, 0), median(correlations), quantile(correlations, 1));
   return quantile(correlations, 0.75) < kMostCorrelation;
 }
 

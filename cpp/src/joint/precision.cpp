@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/median.hpp"
-#include "core/tune.hpp"
 
 namespace congeal {
 namespace {
@@ -37,16 +36,18 @@ Precision assess_precision(const Stage& stage, bool coarse) {
   using Solver = Eigen::GeneralizedSelfAdjointEigenSolver<Hessian>;
   const Table& table = stage.table;
   if (!(table.hessian.trace() > 0)) return {HUGE_VAL, 0, false, table.information_map()};
-  const Hessian seen = table.hessian + table.metric * (1e-6 * table.hessian.trace() / table.metric.trace());
+  const Hessian seen =
+      table.hessian + table.metric * (1e-6 * table.hessian.trace() / table.metric.trace());
   const Table noise = noise_table(stage);
   const Hessian signal = table.hessian - noise.hessian;
   Buffer information = table.information_map();
   const Buffer spurious = noise.information_map();
   for (int i = 0; i < table.samples.size(); ++i) information[i] -= spurious[i];
   const Solver shares(signal, seen), strengths(signal, table.metric);
-  const Hessian covariance = shares.eigenvectors() *
-                             shares.eigenvalues().cwiseMax(kLeastSignal).cwiseInverse().asDiagonal() *
-                             shares.eigenvectors().transpose();
+  const Hessian covariance =
+      shares.eigenvectors() *
+      shares.eigenvalues().cwiseMax(kLeastSignal).cwiseInverse().asDiagonal() *
+      shares.eigenvectors().transpose();
 
   std::vector<const Item*> members;
   for (const Item& item : stage.shard.items) {
@@ -59,9 +60,11 @@ Precision assess_precision(const Stage& stage, bool coarse) {
   });
   // Drawn shapes differ by style and not by noise, so there all detail counts.
   const Least least = coarse ? kToConstrainCoarse : kToConstrain;
-  const bool constrained = (stage.shard.two_level() || shares.eigenvalues()[0] > least.signal) &&
-                           strengths.eigenvalues()[0] > least.conditioning * strengths.eigenvalues().maxCoeff();
-  return {std::sqrt(median(scatters)), shares.eigenvalues().mean(), constrained, std::move(information)};
+  const bool constrained =
+      (stage.shard.two_level() || shares.eigenvalues()[0] > least.signal) &&
+      strengths.eigenvalues()[0] > least.conditioning * strengths.eigenvalues().maxCoeff();
+  return {std::sqrt(median(scatters)), shares.eigenvalues().mean(), constrained,
+          std::move(information)};
 }
 
 }  // namespace congeal

@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "core/median.hpp"
-#include "core/tune.hpp"
 #include "solve/search.hpp"
 
 namespace congeal {
 namespace {
 
 // An item is in doubt if its score is below this share of a good one's.
-TUNE(kDoubtShare, 0.6);
+constexpr double kDoubtShare = 0.6;
 // A jump must end above this share of a good score, and start below this share of its end.
 constexpr double kJumpShare = 0.75;
 // So many of those are tried; only if one of them moves are the rest.
@@ -24,8 +23,10 @@ struct Goal {
   Table table;
   std::vector<Buffer> values;  // Of each item that is in the mean.
 
-  Goal(const Stage& stage, const Samples& samples, const Recipe& how, const std::vector<const Item*>& items)
-      : recipe(how), table(samples, stage.table.family, stage.table.channels, {recipe.loss.fit_tone}),
+  Goal(const Stage& stage, const Samples& samples, const Recipe& how,
+       const std::vector<const Item*>& items)
+      : recipe(how),
+        table(samples, stage.table.family, stage.table.channels, {recipe.loss.fit_tone}),
         values(stage.shard.items.size()) {
     std::vector<const float*> stack(items.size());
     stage.job.parallel_for(items.size(), 3.0 * samples.size(), [&](std::size_t i) {
@@ -56,14 +57,15 @@ bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fin
   const float* own = coarse.values[doubt.index].data();
   Refined best;
   for (const Matrix& start : search_starts(coarse.table, patches.whole(), own, limits.radians)) {
-    const Refined rough = refine(patches, {limits.apply(start)}, coarse.table, own, limits, kTolerance);
+    const Refined rough =
+        refine(patches, {limits.apply(start)}, coarse.table, own, limits, kTolerance);
     if (rough.agreement.score < doubt.score) continue;
     const Refined found = refine(item.patches, {rough.pose}, fine, doubt.own, limits, kTolerance);
     if (found.agreement.score > best.agreement.score) best = found;
   }
   const double score = best.agreement.score;
-  TRACE("   jump %.2f -> %.2f evidence %.1f good %.2f\n", doubt.score, score, best.agreement.evidence(), good);
-  if (best.agreement.evidence() < kBeyondChance || score < kJumpShare * good || doubt.score > kJumpShare * score) {
+  if (best.agreement.evidence() < kBeyondChance || score < kJumpShare * good ||
+      doubt.score > kJumpShare * score) {
     return false;
   }
   item.pose = best.pose;
@@ -75,7 +77,8 @@ bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fin
 // worst may not belong at all.
 bool jump_all(Stage& stage, std::vector<Doubt> doubts, const Samples& overview,
               const std::vector<const Item*>& goal, const Table& fine, double good) {
-  std::stable_sort(doubts.begin(), doubts.end(), [](auto& a, auto& b) { return a.score < b.score; });
+  std::stable_sort(doubts.begin(), doubts.end(),
+                   [](auto& a, auto& b) { return a.score < b.score; });
   while (!doubts.empty() && doubts.back().score >= kDoubtShare * good) doubts.pop_back();
   if (doubts.empty()) return false;
   if (doubts.size() > kProbes) std::swap(doubts[1], doubts[doubts.size() / 2]);
@@ -91,7 +94,8 @@ bool jump_all(Stage& stage, std::vector<Doubt> doubts, const Samples& overview,
     return std::count(moved.begin(), moved.end(), true) > 0;
   };
   // Those that would be flagged are all worth a try.
-  const auto lost = std::count_if(doubts.begin(), doubts.end(), [&](auto& d) { return d.score < good / 3; });
+  const auto lost =
+      std::count_if(doubts.begin(), doubts.end(), [&](auto& d) { return d.score < good / 3; });
   const std::size_t probes = std::min(doubts.size(), kProbes + std::min<std::size_t>(lost, 6));
   return any_moves(0, probes) && any_moves(probes, doubts.size());
 }
@@ -103,7 +107,8 @@ bool jump_to_template(Stage& stage, const Samples& overview) {
   std::vector<double> scores;
   for (const Item& item : stage.shard.items) {
     if (!item.usable) continue;
-    doubts.push_back({std::size_t(&item - stage.shard.items.data()), item.agreement.score, item.values});
+    doubts.push_back(
+        {std::size_t(&item - stage.shard.items.data()), item.agreement.score, item.values});
     members.push_back(&item);
     scores.push_back(item.agreement.score);
   }
@@ -114,20 +119,23 @@ bool jump_to_template(Stage& stage, const Samples& overview) {
 bool jump_to_leader(Stage& stage, const Samples& overview) {
   const std::vector<Item>& items = stage.shard.items;
   const Item& leader = *std::max_element(items.begin(), items.end(), [](auto& a, auto& b) {
-    return std::pair(a.usable, a.agreement.evidence()) < std::pair(b.usable, b.agreement.evidence());
+    return std::pair(a.usable, a.agreement.evidence()) <
+           std::pair(b.usable, b.agreement.evidence());
   });
   const Goal fine(stage, stage.table.samples, stage.recipe, {&leader});
   std::vector<Doubt> doubts;
   for (std::size_t i = 0; i < items.size(); ++i) {
     if (items[i].usable && &items[i] != &leader) doubts.push_back({i, 0, nullptr});
   }
-  stage.job.parallel_for(doubts.size(), double(fine.table.start(fine.table.channels)), [&](std::size_t i) {
-    doubts[i].score = agreement(fine.table, items[doubts[i].index].values, nullptr).score;
-  });
+  stage.job.parallel_for(
+      doubts.size(), double(fine.table.start(fine.table.channels)), [&](std::size_t i) {
+        doubts[i].score = agreement(fine.table, items[doubts[i].index].values, nullptr).score;
+      });
   // Two items that each correlate by c with the truth correlate by c^2 with each other.
   const double score = leader.agreement.score;
   const bool coherent = leader.agreement.evidence() > kBeyondChance;
-  return jump_all(stage, doubts, overview, {&leader}, fine.table, std::max(score * score, coherent ? 0.0 : 0.7));
+  return jump_all(stage, doubts, overview, {&leader}, fine.table,
+                  std::max(score * score, coherent ? 0.0 : 0.7));
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/median.hpp"
-#include "core/tune.hpp"
 #include "image/features.hpp"
 
 namespace congeal {
@@ -48,15 +47,17 @@ void Shard::for_each_item(double pixels, Body body) {
   });
 }
 
-Shard::Shard(const std::vector<ImageView>& views, const CongealOptions& options,
-             const Frame& frame, Job& job)
+Shard::Shard(const std::vector<ImageView>& views, const CongealOptions& options, const Frame& frame,
+             Job& job)
     : items(views.size()),
       limits{frame.grid().dims(), options.bounds.shift / frame.radius(),
              options.bounds.rotation * double(EIGEN_PI) / 180, options.bounds.scale},
       job_(job),
       reference_(options.reference) {
   const double pixels = double(frame.grid().size()) * views[0].channels;
-  const auto mask = [&](auto i) { return options.item_masks.empty() ? ImageView{} : options.item_masks[i]; };
+  const auto mask = [&](auto i) {
+    return options.item_masks.empty() ? ImageView{} : options.item_masks[i];
+  };
   std::vector<std::vector<Tone>> tones(items.size());
   job.parallel_for(std::ptrdiff_t(items.size()), pixels / 4, [&](std::ptrdiff_t i) {
     tones[i] = unit_tones(views[i], mask(i));
@@ -68,11 +69,11 @@ Shard::Shard(const std::vector<ImageView>& views, const CongealOptions& options,
   std::vector<double> greynesses(items.size(), NAN);
   const std::size_t stride = (items.size() + kGreynessItems - 1) / kGreynessItems;
   for_each_item(2 * pixels, [&](Item& item, std::size_t i) {
-    item.pyramid = Pyramid(views[i], mask(i), frame.placement(i), tones[i], frame.pixel(0), frame.levels());
+    item.pyramid =
+        Pyramid(views[i], mask(i), frame.placement(i), tones[i], frame.pixel(0), frame.levels());
     item.tones = standard_tones(item.pyramid.read(frame.levels() - 1));
     if (i % stride == 0) greynesses[i] = greyness(read_sparsely(views[i], mask(i), tones[i]));
   });
-  TRACE("greyness %g\n", median(greynesses));
   two_level_ = median(greynesses) < kMostTwoLevelGreyness;
 }
 
@@ -114,7 +115,8 @@ Motion Shard::aim(const Table& table) {
   const Parameters zero = Parameters::Zero(table.family.size());
   Motion total{0, zero, zero};
   for (const Motion& motion : motions) {
-    if (motion.members) total.members += 1, total.steps += motion.steps, total.spread += motion.spread;
+    if (motion.members)
+      total.members += 1, total.steps += motion.steps, total.spread += motion.spread;
   }
   return total;
 }
@@ -149,7 +151,8 @@ void Shard::finish(const Table& table, double tolerance) {
       item.agreement = agreement(table, item.values, own);
       return;
     }
-    Refined refined = refine(item.patches, {item.pose, item.descent}, table, own, limits, tolerance);
+    Refined refined =
+        refine(item.patches, {item.pose, item.descent}, table, own, limits, tolerance);
     item.pose = refined.pose;
     item.descent = std::move(refined.descent);
     item.agreement = refined.agreement;

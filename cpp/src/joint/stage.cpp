@@ -1,13 +1,15 @@
 #include "joint/stage.hpp"
 
-#include "core/tune.hpp"
-
 namespace congeal {
 namespace {
 
-TUNE(kMostSweeps, 15);
-// The rest finish against the last table, which costs nothing for those that have settled.
-TUNE(kMostMoving, 0.25);
+constexpr int kMostSweeps = 15;
+// Sweeps end when no more than this share of the members is moving. Those then finish against the
+// last table, which costs nothing for the others.
+constexpr double kMostMoving = 0.25;
+
+// The prior is never narrower than this, in pixels, or a set that starts alike could not move.
+constexpr double kLeastPrior = 0.5;
 
 }  // namespace
 
@@ -40,12 +42,10 @@ void Stage::settle() {
     table.drift = motion.steps / motion.members;
     expect(motion.spread / motion.members);
     const int moving = shard.move(table, tolerance);
-    TRACE("  level %d n %d sweep %d entropy %.4f moving %d of %d\n", table.samples.level(), table.samples.size(), sweep, entropy.back(), moving, motion.members);
     if (moving <= kMostMoving * motion.members || sweep >= kMostSweeps) break;
     fix_gauge();
   }
-  TUNE(kFinish, 2);
-  shard.finish(table, kFinish * tolerance);
+  shard.finish(table, 2 * tolerance);
 }
 
 void Stage::resettle() {
@@ -57,7 +57,6 @@ void Stage::resettle() {
 void Stage::fix_gauge() { shard.regauge(shard.poses().centring(table.family)); }
 
 void Stage::expect(const Parameters& spread) {
-  TUNE(kLeastPrior, 0.5);
   table.prior = spread + kLeastPrior * kLeastPrior * table.metric.diagonal().cwiseInverse();
 }
 

@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "core/median.hpp"
-#include "core/tune.hpp"
 
 namespace congeal {
 namespace {
@@ -20,7 +19,8 @@ constexpr double kMostPull = 0.5;
 // Stripes agree this well, though along them they offer no evidence.
 constexpr double kStripeScore = 0.5;
 
-// The quantile of a measure of the usable items' agreements. The measure may be NaN to leave one out.
+// The quantile of a measure of the usable items' agreements. The measure may be NaN to leave one
+// out.
 template <class Measure>
 double over(const std::vector<Item>& items, Measure measure, double share = 0.5) {
   std::vector<double> values;
@@ -34,18 +34,20 @@ double over(const std::vector<Item>& items, Measure measure, double share = 0.5)
 
 void Verdict::meet(const std::vector<Item>& items) {
   const double significance = over(items, &Agreement::significance);
-  TRACE(" meet %.2f\n", significance);
   // Each pair of items is counted from both sides, and beyond some dozens a faint likeness that
   // all photographs share would pass.
-  alike_at_start_ = significance * std::sqrt(std::min<double>(items.size(), 40) / 2) > kAlikeAtStart;
+  alike_at_start_ =
+      significance * std::sqrt(std::min<double>(items.size(), 40) / 2) > kAlikeAtStart;
 }
 
 bool Verdict::update(std::vector<Item>& items, int level) {
   double score = over(items, &Agreement::score), evidence = over(items, &Agreement::evidence);
   most_agree_ |= evidence > kBeyondChance || (alike_at_start_ && score > kFairScore) ||
-                          (score > kHighScore && evidence > kHighScoreEvidence);
+                 (score > kHighScore && evidence > kHighScoreEvidence);
   const auto certain = [](const Agreement& own) { return own.evidence() > 1.5 * kBeyondChance; };
-  const bool some_agree = std::count_if(items.begin(), items.end(), [&](const Item& item) { return certain(item.agreement); }) >= 2;
+  const bool some_agree = std::count_if(items.begin(), items.end(), [&](const Item& item) {
+                            return certain(item.agreement);
+                          }) >= 2;
   coherent_ |= most_agree_ || some_agree;
   if (some_agree && !most_agree_) {  // Then those are the typical ones.
     score = over(items, [&](const Agreement& own) { return certain(own) ? own.score : NAN; });
@@ -53,7 +55,6 @@ bool Verdict::update(std::vector<Item>& items, int level) {
   }
 
   const double significance = over(items, &Agreement::significance, 0.75);
-  TRACE(" level %d z %.1f margin 0 typical 0 %.2f %.2f\n", level, significance, evidence, score);
   if (significance >= significance_ || level == level_) {
     significance_ = significance, level_ = level;
     for (std::size_t i = 0; i < items.size(); ++i) {
@@ -76,7 +77,8 @@ bool Verdict::update(std::vector<Item>& items, int level) {
 Status Verdict::status(const Item& item, std::size_t index, bool constrained) const {
   const bool matched = coherent_ && matched_[index];
   if (!item.usable) return Status::underconstrained;
-  if (!constrained && (matched || agreements_[index].score > kStripeScore)) return Status::underconstrained;
+  if (!constrained && (matched || agreements_[index].score > kStripeScore))
+    return Status::underconstrained;
   if (!matched) return Status::no_match;
   return item.descent.pull() > kMostPull ? Status::not_converged : Status::ok;
 }
@@ -84,7 +86,8 @@ Status Verdict::status(const Item& item, std::size_t index, bool constrained) co
 void Verdict::report(const std::vector<Item>& items, bool constrained, std::optional<int> reference,
                      CongealResult& result) const {
   // If the reference is misplaced, so is everything in its frame.
-  const bool framed = !reference || status(items[*reference], *reference, constrained) == Status::ok;
+  const bool framed =
+      !reference || status(items[*reference], *reference, constrained) == Status::ok;
   for (std::size_t i = 0; i < items.size(); ++i) {
     const Status own = status(items[i], i, constrained);
     result.status.push_back(own == Status::ok && !framed ? Status::no_match : own);

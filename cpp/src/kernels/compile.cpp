@@ -13,8 +13,22 @@ namespace congeal::kernels {
 extern const Kernels CONGEAL_ISA;
 const Kernels CONGEAL_ISA{
     CONGEAL_NAME(CONGEAL_ISA),
-    resample, range, convert, copy, add_pixels, filter, band_pass, normalise, add_samples,
-    pool_stacks, fit_stacks, steepest_descent, gram, project, compare_detail, correlate,
+    resample,
+    range,
+    convert,
+    copy,
+    add_pixels,
+    filter,
+    band_pass,
+    normalise,
+    add_samples,
+    pool_stacks,
+    fit_stacks,
+    steepest_descent,
+    gram,
+    project,
+    compare_detail,
+    correlate,
 };
 
 }  // namespace congeal::kernels

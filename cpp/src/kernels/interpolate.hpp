@@ -109,8 +109,8 @@ struct Sampler {
     });
   }
 
-  /// For 2-D positions along a line that stays within `rows` rows and kWindow columns, both of which
-  /// the image has: visits those rows, and lets every lane keep what is its own.
+  /// For 2-D positions along a line that stays within `rows` rows and kWindow columns, both of
+  /// which the image has: visits those rows, and lets every lane keep what is its own.
   Reals linear_in_window(int i, int rows, int cols) const {
     const auto start = [&](int axis, int length) {
       return min(min(cells[axis][i], cells[axis][i + kWidth - 1]), last[axis] + 1 - length);
@@ -119,10 +119,13 @@ struct Sampler {
     const T* window = pixels + ptrdiff_t{top} * strides[1] + left;
     const Ints at = cell(2, i) - left;
     Ints below = cell(1, i) - top;
-    auto upper = window_pairs(window, cols, at), lower = window_pairs(window += strides[1], cols, at);
+    auto upper = window_pairs(window, cols, at),
+         lower = window_pairs(window += strides[1], cols, at);
     for (int row = 2; row < rows; ++row, below -= 1) {
       const auto here = window_pairs(window += strides[1], cols, at);
-      const auto descend = [&](auto& a, auto& b, auto c) { a = below > 0 ? b : a, b = below > 0 ? c : b; };
+      const auto descend = [&](auto& a, auto& b, auto c) {
+        a = below > 0 ? b : a, b = below > 0 ? c : b;
+      };
       if constexpr (sizeof(T) == 4) {
         descend(upper.left, lower.left, here.left), descend(upper.right, lower.right, here.right);
       } else {
@@ -146,7 +149,8 @@ struct Sampler {
     } else {
       Reals v[4];
       for (int k = 0; k < 4; ++k) {
-        const Indices index = clamp(cell(Axis, i) + (k - 1), all<Indices>(first[Axis]), all<Indices>(last[Axis]));
+        const Indices index =
+            clamp(cell(Axis, i) + (k - 1), all<Indices>(first[Axis]), all<Indices>(last[Axis]));
         v[k] = cubic<Axis + 1>(i, at + index * strides[Axis]);
       }
       const Reals t = fraction(Axis, i), a = v[0] - v[1], b = v[2] - v[1], c = v[3] - v[1];

@@ -87,9 +87,10 @@ struct Kernels {
   bool (*convert)(const Source&, double offset, double scale, float* out);
   /// Copies a channel between two layouts of the same shape and type.
   void (*copy)(const Source&, void* out, const std::ptrdiff_t* out_strides);
-  /// Adds to packed sums the finite pixels of `count` (<= kStreams) planes of one shape and type, where their
-  /// masks (u8 with adjacent columns, or with null data) are nonzero.
-  void (*add_pixels)(const Source* planes, const Source* masks, int count, double* sum, float* seen);
+  /// Adds to packed sums the finite pixels of `count` (<= kStreams) planes of one shape and type,
+  /// where their masks (u8 with adjacent columns, or with null data) are nonzero.
+  void (*add_pixels)(const Source* planes, const Source* masks, int count, double* sum,
+                     float* seen);
 
   /// Separable filtering of a packed volume, its edges mirrored. `scratch` holds one plane and
   /// kBlock rows of shape[2] + 4 kBlock floats.
@@ -100,7 +101,8 @@ struct Kernels {
   void (*normalise)(float* band, const float* power, float floor, std::ptrdiff_t size);
 
   /// Adds the samples that are not NaN, from `first` on, of `count` arrays.
-  void (*add_samples)(const float* const* arrays, int count, std::ptrdiff_t first, int size, const Sums&);
+  void (*add_samples)(const float* const* arrays, int count, std::ptrdiff_t first, int size,
+                      const Sums&);
   /// out = the sums of: squared deviations within stacks; their degrees of freedom; and 1 for each
   /// stack of two or more. Each is times `mask`.
   void (*pool_stacks)(const Sums&, const float* mask, int size, double* out);
@@ -125,7 +127,8 @@ struct Kernels {
 
   /// Adds to out[shift] the sum of a[p] * b[p + shift], for shifts in [0, shifts) on each axis. All
   /// are packed; b has shape + shifts - 1, and shifts[2] is a multiple of kBlock.
-  void (*correlate)(const float* a, const int* shape, const float* b, const int* shifts, float* out);
+  void (*correlate)(const float* a, const int* shape, const float* b, const int* shifts,
+                    float* out);
 };
 
 /// The best kernels that this processor runs.

@@ -135,7 +135,8 @@ Vector<T> narrow(Ints values) {
 #if defined(__AVX2__) && !defined(__AVX512BW__)
   if constexpr (sizeof(T) == 1) {
     const auto both = __m256i(values);
-    const __m128i words = _mm_packs_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
+    const __m128i words =
+        _mm_packs_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
     const __m128i bytes = _mm_packus_epi16(words, words);
     return load<Vector<T>>(&bytes);
   }
@@ -190,7 +191,8 @@ template <int First>
 Floats every_other(const void* from) {
   const auto* values = static_cast<const float*>(from);
 #if defined(__GNUC__) && !defined(__clang__)
-  return __builtin_shuffle(load(values), load(values + kLanes), convert_lanes<Ints>(2 * iota()) + First);
+  return __builtin_shuffle(load(values), load(values + kLanes),
+                           convert_lanes<Ints>(2 * iota()) + First);
 #else
   float picked[kLanes];
   for (int i = 0; i < kLanes; ++i) picked[i] = load<float>(values + 2 * i + First);

@@ -32,7 +32,8 @@ void steepest_descent(const float* values, const int* shape, int first, int last
       const auto put = [&](float* out, Floats value) { store(out + i, known ? value : 0); };
 
       // The flow of generator G at p is (G p)[:3] - (G p)[3] p.
-      const Floats gradient[] = {dz, dy, dx, -(dz * float(index[0]) + dy * float(index[1]) + dx * x)};
+      const Floats gradient[] = {dz, dy, dx,
+                                 -(dz * float(index[0]) + dy * float(index[1]) + dx * x)};
       const float* g = generators;
       float* column = columns.data;
       for (int k = 0; k < columns.count - 2; ++k, column += columns.stride) {

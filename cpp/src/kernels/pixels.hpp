@@ -19,7 +19,8 @@ void with_step(ptrdiff_t step, Body body) {
   body(step);
 }
 
-/// Calls body(pixels, step, count, plane, row) for each row, or once for a packed source if `merge`.
+/// Calls body(pixels, step, count, plane, row) for each row, or once for a packed source if
+/// `merge`.
 template <class Body>
 void for_each_run(const Source& source, bool merge, Body body) {
   const int* shape = source.shape;
@@ -117,7 +118,9 @@ void add_pixels(const Source* planes, const Source* masks, int count, double* su
           Floats values{}, found{};
           for (int k = 0; k < count; ++k) {
             const Floats value = to_floats<T>(load<Vector<T>>(pixels[k] + at));
-            Floats wanted = marks[k] ? to_floats<std::uint8_t>(load<Vector<std::uint8_t>>(marks[k] + at)) : all<Floats>(1.0f);
+            Floats wanted = marks[k]
+                                ? to_floats<std::uint8_t>(load<Vector<std::uint8_t>>(marks[k] + at))
+                                : all<Floats>(1.0f);
             wanted += value - value;
             values = wanted > 0 ? values + value : values, found = wanted > 0 ? found + 1 : found;
           }

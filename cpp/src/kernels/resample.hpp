@@ -24,11 +24,13 @@ Target part_of(const Target& target, const Area& area) {
 }
 
 template <class T, int Dims>
-void fill_tiles(const Source& source, const Resampling& how, const Target& target, const Area& area) {
+void fill_tiles(const Source& source, const Resampling& how, const Target& target,
+                const Area& area) {
   for (int row = area.top; row < area.bottom; row += kTileRows) {
     for (int col = area.left; col < area.right; col += kStrip) {
       const int corner[] = {area.plane, row, col};
-      const Area tile{area.plane, row, min(row + kTileRows, area.bottom), col, min(col + kStrip, area.right)};
+      const Area tile{area.plane, row, min(row + kTileRows, area.bottom), col,
+                      min(col + kStrip, area.right)};
       Tile<T, Dims>(source, how, part_of<T>(target, tile), corner).fill();
     }
   }
@@ -42,8 +44,8 @@ bool is_shift(const double* matrix) {
   return true;
 }
 
-/// Under a pure shift all pixels share their weights. Fills the part of a plane whose neighbours all
-/// lie in the source, if that is worth it, and returns it.
+/// Under a pure shift all pixels share their weights. Fills the part of a plane whose neighbours
+/// all lie in the source, if that is worth it, and returns it.
 template <class T, int Dims>
 Area fill_shifted(const Source& source, const double* matrix, const Target& target, int plane) {
   using Strip = Sampler<T, Dims>;
@@ -65,10 +67,13 @@ Area fill_shifted(const Source& source, const double* matrix, const Target& targ
     T* out = static_cast<T*>(to.data) + y * to.strides[1];
     for (int next = 0; next < to.shape[2]; next += kLanes) {
       const int x = min(next, to.shape[2] - kLanes);
-      const Floats value = Strip::mix_rows([&](int a) { return fractions[a]; }, [&](int row) {
-        const T* pixels = from + row / 2 * plane_stride + row % 2 * row_stride + x;
-        return Pair<Floats>{to_floats<T>(load<Vector<T>>(pixels)), to_floats<T>(load<Vector<T>>(pixels + 1))};
-      });
+      const Floats value = Strip::mix_rows(
+          [&](int a) { return fractions[a]; },
+          [&](int row) {
+            const T* pixels = from + row / 2 * plane_stride + row % 2 * row_stride + x;
+            return Pair<Floats>{to_floats<T>(load<Vector<T>>(pixels)),
+                                to_floats<T>(load<Vector<T>>(pixels + 1))};
+          });
       store(out + x, to_pixels<T, kLanes>(value));
     }
     if (to.valid) memset(to.valid + y * to.strides[1], 1, to.shape[2]);

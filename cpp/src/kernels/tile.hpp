@@ -77,8 +77,9 @@ class Tile {
     if (how_.order == 3) {
       const Reals low = all<Reals>(Real(how_.range.low)), high = all<Reals>(Real(how_.range.high));
       return for_each_strip([&](int i) {
- const Reals value = strip_.cubic(i);
- return value - value == 0 ? clamp(value, low, high) : value; });
+        const Reals value = strip_.cubic(i);
+        return value - value == 0 ? clamp(value, low, high) : value;
+      });
     }
     const auto length = [&](int a) { return strip_.last[a] - strip_.first[a] + 1; };
     if constexpr (kFitsFloat<T> && kWindow > 0 && Dims == 2) {
@@ -92,7 +93,8 @@ class Tile {
     }
     if constexpr (kFitsFloat<T>) {
       if (length(2) > 1) {
-        return for_each_strip([&](int i) { return strip_.linear(i); }, [&](int i) { strip_.stage(i); });
+        return for_each_strip([&](int i) { return strip_.linear(i); },
+                              [&](int i) { strip_.stage(i); });
       }
     }
     for_each_strip([&](int i) { return strip_.linear_by_corners(i); });
@@ -114,7 +116,9 @@ class Tile {
     for (int row = first_row, i = 0; row < first_row + rows; ++row) {
       Reals cols = iota<Reals>();
       for (const int end = i + width; i < end; i += kWidth, cols += Real(kWidth)) {
-        const auto coordinate = [&](int a) { return map[a][1] * cols + (map[a][0] * Real(row) + map[a][2]); };
+        const auto coordinate = [&](int a) {
+          return map[a][1] * cols + (map[a][0] * Real(row) + map[a][2]);
+        };
         Reals outside{};
         Indices offset{};
         for (int a = 3 - Dims; a < 3; ++a) {

@@ -3,18 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/tune.hpp"
-
 namespace congeal {
 namespace {
 
-// Degrees of freedom of the robust loss: 97% efficient if the noise is Gaussian after all.
-TUNE(kTailWeight, 12);
+// Degrees of freedom of the robust loss: 99% efficient if the noise is Gaussian after all.
+constexpr double kTailWeight = 20;
 // The linearisation holds for about this far, in pixels.
-TUNE(kLongestStep, 1.5);
+constexpr double kLongestStep = 1.5;
 // Keeps the step finite along a direction that the template does not constrain.
 constexpr double kDamping = 1e-4;
-TUNE(kLeastBoost, 0.4); TUNE(kMostBoost, 3);
+// The most by which the secant may shorten or lengthen a step.
+constexpr double kLeastBoost = 0.4, kMostBoost = 3;
 
 }  // namespace
 
@@ -26,10 +25,10 @@ Descent::Projection Descent::project(const Table& table, const float* values, in
   if (!table.loss.fit_tone) columns.count = n;
   const float softness = table.loss.robust ? float(1 / (kTailWeight * misfit_)) : 0;
   double sums[kernels::kMostColumns + 2];
-  kernels::get().project({values + at, table.mean.data() + at, table.weight.data() + at,
-                          table.energy.data() + at, matches_[channel].gain,
-                          matches_[channel].offset, softness},
-                         columns, size, sums);
+  kernels::get().project(
+      {values + at, table.mean.data() + at, table.weight.data() + at, table.energy.data() + at,
+       matches_[channel].gain, matches_[channel].offset, softness},
+      columns, size, sums);
   Projection projection{Eigen::Map<Parameters>(sums, n)};
   projection.information = sums[columns.count];
   projection.misfit = sums[columns.count + 1];
@@ -47,7 +46,8 @@ double Descent::gain() const {
   return std::max(sum / matches_.size(), 0.5);
 }
 
-const Parameters& Descent::aim(const Table& table, const float* values, const Parameters& deviation) {
+const Parameters& Descent::aim(const Table& table, const float* values,
+                               const Parameters& deviation) {
   const int n = table.family.size();
   matches_.resize(table.channels);
   const double slope = gain();
@@ -83,7 +83,8 @@ Matrix Descent::move(const Table& table) {
     return a.dot(table.metric.lazyProduct(b));
   };
   if (last_step_.size() > 0) {
-    const double length = dot(last_step_, last_step_), gained = dot(last_step_, last_newton_ - newton);
+    const double length = dot(last_step_, last_step_),
+                 gained = dot(last_step_, last_newton_ - newton);
     const double wanted = gained > 0 ? length / gained : kMostBoost;
     boost_ = std::clamp(std::min(wanted, 2 * boost_), kLeastBoost, kMostBoost);
   }

@@ -32,7 +32,8 @@ class Descent {
     Eigen::Vector2d tone = Eigen::Vector2d::Zero();
     double information = 0, misfit = 0;
   };
-  Projection project(const Table& table, const float* values, int channel, int first, int size) const;
+  Projection project(const Table& table, const float* values, int channel, int first,
+                     int size) const;
   double gain() const;
 
   std::vector<Match> matches_;

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/tune.hpp"
-
 namespace congeal {
 namespace {
 
@@ -17,18 +15,20 @@ constexpr double kMostSamples = 1 << 20;
 // Tiles need margins and have rims, so a sample in a tile costs about this many in one box.
 constexpr double kTileCost = 2.5;
 // The share of the information that may be cut off each side, and the pixels then given back.
-TUNE(kTrimmed, 0.002);
+constexpr double kTrimmed = 0.002;
 constexpr int kMargin = 4;
 
 // Calls body(index in `lattice`, information) for each of the samples.
 template <class Body>
-void for_each_sample(const Samples& samples, const float* information, const Lattice& lattice, Body body) {
+void for_each_sample(const Samples& samples, const float* information, const Lattice& lattice,
+                     Body body) {
   for (const Lattice& box : samples.boxes()) {
     const Matrix map = lattice.frame_from_index.inverse() * box.frame_from_index;
     std::vector<int> places[3];
     for (int a = 0; a < 3; ++a) {
       for (int i = 0; i < box.shape[a]; ++i) {
-        places[a].push_back(std::clamp(int(map(a, a) * i + map(a, 3) + 0.5), 0, lattice.shape[a] - 1));
+        places[a].push_back(
+            std::clamp(int(map(a, a) * i + map(a, 3) + 0.5), 0, lattice.shape[a] - 1));
       }
     }
     for (const int z : places[0]) {
@@ -96,7 +96,8 @@ Samples focus(const Samples& coarser, const float* information, double share, co
   }
 
   const Box box = informative_box(coarser, information, lattice);
-  const double covered = coarser.size() * coarser.lattice().spacing().prod() / lattice.spacing().prod();
+  const double covered =
+      coarser.size() * coarser.lattice().spacing().prod() / lattice.spacing().prod();
   const double budget = std::clamp(share * covered, kFewestTiles * volume(tile), kMostSamples);
   if (volume(box.shape) <= std::min(kTileCost * budget, 2 * kMostSamples)) {
     return {level, pixel, wanted, box.shape, {box.corner}};
@@ -104,11 +105,13 @@ Samples focus(const Samples& coarser, const float* information, double share, co
 
   std::vector<double> held(volume(tiles));
   for_each_sample(coarser, information, lattice, [&](const Shape& index, float value) {
-    held[(index[0] / tile[0] * tiles[1] + index[1] / tile[1]) * tiles[2] + index[2] / tile[2]] += value;
+    held[(index[0] / tile[0] * tiles[1] + index[1] / tile[1]) * tiles[2] + index[2] / tile[2]] +=
+        value;
   });
   // Where the coarser level had tiles too, the rest is taken to be like them.
   const auto seen = double(held.size() - std::count(held.begin(), held.end(), 0.0));
-  const double unseen = coarser.boxes().size() > 1 ? std::accumulate(held.begin(), held.end(), 0.0) / seen / 2 : 0;
+  const double unseen =
+      coarser.boxes().size() > 1 ? std::accumulate(held.begin(), held.end(), 0.0) / seen / 2 : 0;
   for (double& value : held) value = std::max(value == 0 ? unseen : value, 0.0);
   std::vector<Shape> corners;
   for (std::size_t index : pick_tiles(held, budget / volume(tile))) {

@@ -7,7 +7,8 @@ namespace congeal {
 Samples::Samples(int level, double pixel, const Image& wanted)
     : Samples(level, pixel, wanted, wanted.lattice.shape, {Shape{}}) {}
 
-Samples::Samples(int level, double pixel, const Image& wanted, Shape box, const std::vector<Shape>& corners)
+Samples::Samples(int level, double pixel, const Image& wanted, Shape box,
+                 const std::vector<Shape>& corners)
     : level_(level), pixel_(pixel), lattice_(wanted.lattice), whole_(box == lattice_.shape) {
   using kernels::kBlock;
   constexpr int kRunSamples = 2048;

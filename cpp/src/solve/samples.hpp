@@ -19,7 +19,8 @@ class Samples {
   /// All of `wanted`, an image that is 1 where to look and 0 elsewhere, or has no channels.
   Samples(int level, double pixel, const Image& wanted);
   /// Boxes of it, of one shape, at the given corners.
-  Samples(int level, double pixel, const Image& wanted, Shape box, const std::vector<Shape>& corners);
+  Samples(int level, double pixel, const Image& wanted, Shape box,
+          const std::vector<Shape>& corners);
 
   int level() const { return level_; }
   /// The level's nominal pixel size, in the frame's units.

@@ -30,7 +30,8 @@ void centre(float* values, std::ptrdiff_t size) {
     if (!std::isnan(*v)) sum += *v, count += 1;
   }
   const auto mean = float(sum / std::max(count, 1.0));
-  std::transform(values, values + size, values, [=](float v) { return std::isnan(v) ? 0 : v - mean; });
+  std::transform(values, values + size, values,
+                 [=](float v) { return std::isnan(v) ? 0 : v - mean; });
 }
 
 }  // namespace
@@ -65,19 +66,23 @@ std::vector<Matrix> search_starts(const Table& table, const Image& image, const 
   for (const Matrix& rotation : rotations(table.family, radians)) {
     std::fill_n(scores.data(), volume(shifts), 0.0f);
     for (int c = 0; c < table.channels; ++c) {
-      sample(source, c, index_from_frame * rotation * wide.frame_from_index, wide.shape, 0, turned.data());
+      sample(source, c, index_from_frame * rotation * wide.frame_from_index, wide.shape, 0,
+             turned.data());
       kernels::get().correlate(&target[table.start(c)], box.shape.data(), turned.data(),
                                shifts.data(), scores.data());
     }
-    const auto best = std::max_element(scores.data(), scores.data() + volume(shifts)) - scores.data();
+    const auto best =
+        std::max_element(scores.data(), scores.data() + volume(shifts)) - scores.data();
     const Point index(best / shifts[2] / shifts[1], best / shifts[2] % shifts[1], best % shifts[2]);
-    const Point shift = box.frame_from_index.topLeftCorner<3, 3>() * (index + to_point(reach.corner));
+    const Point shift =
+        box.frame_from_index.topLeftCorner<3, 3>() * (index + to_point(reach.corner));
     peaks.emplace_back(scores[best], rotation * translation(shift));
   }
 
   std::stable_sort(peaks.begin(), peaks.end(), [](auto& a, auto& b) { return a.first > b.first; });
   std::vector<Matrix> starts;
-  for (std::size_t i = 0; i < std::min(kStartsKept, peaks.size()); ++i) starts.push_back(peaks[i].second);
+  for (std::size_t i = 0; i < std::min(kStartsKept, peaks.size()); ++i)
+    starts.push_back(peaks[i].second);
   return starts;
 }
 

@@ -5,7 +5,8 @@
 namespace congeal {
 namespace {
 
-// Over the boxes' extent, by Gauss's two-point rule along each axis, which is exact for affine flows.
+// Over the boxes' extent, by Gauss's two-point rule along each axis, which is exact for affine
+// flows.
 Hessian displacement_metric(const Samples& samples, const Family& family) {
   Eigen::AlignedBox3d extent;
   for (const Lattice& box : samples.boxes()) {
@@ -49,7 +50,8 @@ Table::Table(const Samples& where, const Family& model, int channel_count, Loss 
   for (const Lattice& box : samples.boxes()) {
     const Matrix index_from_frame = box.frame_from_index.inverse();
     for (const Matrix& generator : family.generators()) {
-      box_generators_.push_back((index_from_frame * generator * box.frame_from_index).cast<float>());
+      box_generators_.push_back(
+          (index_from_frame * generator * box.frame_from_index).cast<float>());
     }
   }
 }
@@ -83,7 +85,8 @@ void Table::differentiate(Job& job) {
   information = 0;
   for (int c = 0; c < channels; ++c) {
     Gram gram = Gram::Zero(n + 2, n + 2);
-    for (int i = c * runs; i < (c + 1) * runs; ++i) gram += grams[i], information += informations[i];
+    for (int i = c * runs; i < (c + 1) * runs; ++i)
+      gram += grams[i], information += informations[i];
     const Eigen::Matrix2d tone = gram.bottomRightCorner<2, 2>();
     const bool solvable = loss.fit_tone && tone.determinant() > 1e-5 * tone(0, 0) * tone(1, 1);
     tone_covariance[c] = solvable ? tone.inverse().eval() : Eigen::Matrix2d::Zero();

@@ -8,9 +8,9 @@ from itertools import accumulate
 from pathlib import Path
 
 import pycongeal as pc
+from pycongeal._options import thread_count
 from pycongeal.cli._console import Console
 from pycongeal.io._file import Array, ImageFile
-from pycongeal._options import thread_count
 from pycongeal.io._threads import map_files
 
 

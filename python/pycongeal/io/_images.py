@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, overload
 
+from pycongeal._options import Progress, thread_count
 from pycongeal._storage import StrPath
 from pycongeal.io import _npy
 from pycongeal.io._colour import harmonise
 from pycongeal.io._file import Array, ImageFile, UnsupportedFileError
 from pycongeal.io._paths import abridge, distinct_names, find_files
-from pycongeal._options import Progress, thread_count
 from pycongeal.io._threads import map_files
 
 _TIFF_SUFFIXES = (".tif", ".tiff")

@@ -1,0 +1,80 @@
+"""What a benchmark case is, and how it is measured."""
+
+import ctypes
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+# Contenders take turns for about this long, and at least twice, so that a slow spell of the
+# machine falls on all of them.
+SECONDS = 4.0
+
+
+@dataclass
+class Case:
+    """One task. The first contender is ours, and speed is given relative to it."""
+
+    name: str
+    inputs: Callable[[], Sequence[Any]]
+    contenders: dict[str, Callable[[Any, int], Any]]
+    """Each takes one input and a thread count."""
+    quality: Callable[[Sequence[Any], list[Any]], str]
+    """Of a contender's outputs for all the inputs."""
+    timed: int = 3
+    """How many of the inputs are timed."""
+
+
+@dataclass
+class Row:
+    contender: str
+    quality: str
+    megabytes: float
+    milliseconds: list[float]
+
+
+def status_megabytes(field: str) -> float:
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def peak_megabytes(call: Callable[[], Any]) -> float:
+    """How far resident memory rises during a call, its result included. Linux only."""
+    if not Path("/proc/self/clear_refs").exists():
+        return np.nan
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = status_megabytes("VmRSS")
+    _result = call()
+    return status_megabytes("VmHWM") - before
+
+
+def milliseconds(case: Case, inputs: Sequence[Any], threads: int) -> np.ndarray:
+    """For each contender, the mean over inputs of its best time."""
+    best = np.full((len(case.contenders), len(inputs)), np.inf)
+    deadline, rounds = time.perf_counter() + SECONDS, 0
+    while rounds < 2 or time.perf_counter() < deadline:
+        rounds += 1
+        for c, call in enumerate(case.contenders.values()):
+            for i, one in enumerate(inputs):
+                start = time.perf_counter()
+                call(one, threads)
+                best[c, i] = min(best[c, i], time.perf_counter() - start)
+    return 1e3 * best.mean(1)
+
+
+def measure(case: Case, thread_counts: Sequence[int]) -> list[Row]:
+    inputs = case.inputs()
+    times = np.array([milliseconds(case, inputs[: case.timed], n) for n in thread_counts]).T
+    return [
+        Row(
+            name,
+            case.quality(inputs, [call(one, 1) for one in inputs]),
+            peak_megabytes(lambda call=call: call(inputs[0], 1)),
+            list(spent),
+        )
+        for (name, call), spent in zip(case.contenders.items(), times, strict=True)
+    ]
