@@ -12,7 +12,7 @@ import numpy as np
 
 # Contenders take turns for about this long, and at least twice, so that a slow spell of the
 # machine falls on all of them.
-SECONDS = 4.0
+SECONDS = 2.0
 
 
 @dataclass

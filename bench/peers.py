@@ -91,7 +91,7 @@ def ecc_loop(images, threads, motion, blurs, window=None, contrast=False):
 
 
 def stackreg_loop(images, threads, model, sigma, contrast=False):
-    """Three rounds of pystackreg to the re-estimated mean. It holds the GIL, so one thread works."""
+    """Three rounds of pystackreg to the re-estimated mean. It has no threads of its own."""
     from pystackreg import StackReg
 
     cv2.setNumThreads(threads)

@@ -10,18 +10,23 @@ function(congeal_settings target)
   endif()
 endfunction()
 
+function(congeal_internals target)
+  target_include_directories(${target} PRIVATE src)
+  target_include_directories(${target} SYSTEM PRIVATE ${CONGEAL_EIGEN_DIR})
+  # Renamed, so that the linker cannot swap in an embedder's Eigen, built with other flags.
+  target_compile_definitions(${target} PRIVATE
+    Eigen=congeal_eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+endfunction()
+
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/kernels/compile\\.cpp$")
 add_library(congeal STATIC ${sources})
 add_library(congeal::congeal ALIAS congeal)
 congeal_settings(congeal)
-target_include_directories(congeal
-  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE src)
-target_include_directories(congeal SYSTEM PRIVATE ${CONGEAL_EIGEN_DIR})
-# Renamed, so that the linker cannot swap in an embedder's Eigen, built with other flags.
-target_compile_definitions(congeal PRIVATE Eigen=congeal_eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+target_include_directories(congeal PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+congeal_internals(congeal)
 
 if(CONGEAL_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
@@ -50,6 +55,14 @@ if(NOT MSVC AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"
   congeal_kernels(avx2 -mavx2 -mfma)
   congeal_kernels(avx512 -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
   target_compile_definitions(congeal PRIVATE CONGEAL_X86_KERNELS)
+endif()
+
+if(CONGEAL_TESTS)
+  add_executable(congeal_tests tests/internals.cpp)
+  congeal_settings(congeal_tests)
+  congeal_internals(congeal_tests)
+  target_link_libraries(congeal_tests PRIVATE congeal)
+  add_test(NAME internals COMMAND congeal_tests)
 endif()
 
 if(CONGEAL_PYTHON)

@@ -104,8 +104,8 @@ def test_thread_limits_are_respected():
 
 
 def test_import_is_light():
-    script = "import sys, pycongeal; print({'PIL', 'tifffile', 'tqdm', 'scipy', 'torch'} & set(sys.modules))"
-    assert python("-c", script) == "set()"
+    loaded = python("-c", "import sys, pycongeal; print(*sys.modules)").split()
+    assert not {"PIL", "tifffile", "tqdm", "scipy", "torch"} & set(loaded)
 
 
 @pytest.mark.parametrize("level", ["baseline", "avx2"])

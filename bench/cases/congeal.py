@@ -50,7 +50,7 @@ def stacks(count, photons, **motion):
 
 def faces():
     rng = np.random.default_rng(SEED)
-    return [planted.occluded_set(face, rng) for face in data.orl_faces()[150::50]]
+    return [planted.occluded_set(face, rng) for face in data.orl_faces()[150::100]]
 
 
 def cases():
@@ -66,9 +66,9 @@ def cases():
         timed=10,
     )
     for name, inputs, blurs, sigma in [
-        ("200 photons", stacks(5, 200), (4, 1), 1),
-        ("5 photons", stacks(20, 5), (4, 1), 2),
-        ("+-30 px, +-30 degrees", stacks(5, 200, shift=30, degrees=30), (12, 6, 3), 1),
+        ("200 photons", stacks(3, 200), (4, 1), 1),
+        ("5 photons", stacks(12, 5), (4, 1), 2),
+        ("+-30 px, +-30 degrees", stacks(3, 200, shift=30, degrees=30), (12, 6, 3), 1),
     ]:
         yield Case(
             f"40 frames of 200 x 200, rigid, {name}",
@@ -79,7 +79,7 @@ def cases():
                 "pystackreg": peer(peers.stackreg_loop, "RIGID_BODY", sigma),
             },
             planted_quality,
-            timed=2,
+            timed=1,
         )
     yield Case(
         "100 occluded faces, similarity",
@@ -92,5 +92,5 @@ def cases():
             "pystackreg": peer(peers.stackreg_loop, "SCALED_ROTATION", 1, contrast=True),
         },
         planted_quality,
-        timed=2,
+        timed=1,
     )

@@ -38,7 +38,8 @@ def quality(_inputs, outputs):
     result, poses = outputs[0]
     if poses is None:
         return f"{planted.binary_entropy(result.aligned):.4f} bits"
-    return f"median {np.median(planted.errors(result.transforms, poses, result.template.shape)):.3f} px"
+    errors = planted.errors(result.transforms, poses, result.template.shape)
+    return f"median {np.median(errors):.3f} px"
 
 
 def cases():

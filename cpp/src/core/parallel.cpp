@@ -5,6 +5,8 @@
 #include <cmath>
 #include <exception>
 #include <fstream>
+#include <limits>
+#include <vector>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -19,7 +21,7 @@ namespace congeal {
 namespace {
 
 // Less work than this does not pay for waking a thread.
-constexpr double kPixelsPerThread = 16e3;
+constexpr double kPixelsPerThread = 24e3;
 constexpr std::chrono::milliseconds kReportEvery{50};
 
 // The OpenMP runtime's threads do not survive a fork, and a child that waits for them hangs.
@@ -38,17 +40,17 @@ bool forked = false;
   return quota > 0 && period > 0 ? int(std::ceil(quota / period)) : std::numeric_limits<int>::max();
 }
 
-// Calls work(is_calling_thread) once on each thread.
+// Calls work(thread) once on each thread, of which the caller is 0.
 template <class Work>
 void on_threads([[maybe_unused]] int threads, const Work& work) {
 #ifdef _OPENMP
   if (threads > 1 && !forked) {
 #pragma omp parallel num_threads(threads)
-    work(omp_get_thread_num() == 0);
+    work(omp_get_thread_num());
     return;
   }
 #endif
-  work(true);
+  work(0);
 }
 
 }  // namespace
@@ -73,14 +75,27 @@ void Job::parallel_for(std::ptrdiff_t count, double pixels,
                        const std::function<void(std::ptrdiff_t)>& body) {
   const double useful = std::min(double(count), double(count) * pixels / kPixelsPerThread);
   const auto batch = std::ptrdiff_t(1 + kPixelsPerThread / 4 / std::max(pixels, 1.0));
-  std::atomic<std::ptrdiff_t> next{0};
+  // Each thread starts on its own range, so that loop after loop it finds its data in its own
+  // cache, and then helps with the others'.
+  struct alignas(64) Range {
+    std::atomic<std::ptrdiff_t> next;
+    std::ptrdiff_t end;
+  };
+  const int threads = int(std::clamp(useful, 1.0, double(workers_)));
+  std::vector<Range> ranges(threads);
+  for (int t = 0; t < threads; ++t)
+    ranges[t].next = count * t / threads, ranges[t].end = count * (t + 1) / threads;
+
   std::atomic<bool> failed{false};
   std::exception_ptr failure;
-  on_threads(int(std::min(double(workers_), useful)), [&](bool is_caller) {
+  on_threads(threads, [&](int thread) {
     try {
-      for (std::ptrdiff_t first; !failed && (first = next.fetch_add(batch)) < count;) {
-        for (auto i = first; i < std::min(first + batch, count); ++i) body(i);
-        if (is_caller) poll();
+      for (int turn = 0; turn < threads; ++turn) {
+        Range& range = ranges[(thread + turn) % threads];
+        for (std::ptrdiff_t first; !failed && (first = range.next.fetch_add(batch)) < range.end;) {
+          for (auto i = first; i < std::min(first + batch, range.end); ++i) body(i);
+          if (thread == 0) poll();
+        }
       }
     } catch (...) {  // An exception that left the OpenMP region would abort the process.
       if (!failed.exchange(true)) failure = std::current_exception();

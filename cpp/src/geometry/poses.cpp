@@ -28,7 +28,8 @@ struct Polar {
 }  // namespace
 
 void PoseSum::add(const Matrix& pose, int dims) {
-  const Matrix unit = pose / pose(3, 3);
+  Matrix unit = pose / pose(3, 3);
+  if (dims == 2) unit(0, 0) = 1;
   const Eigen::Matrix3d linear = unit.topLeftCorner<3, 3>();
   const double log_scale = std::log(std::abs(linear.determinant())) / dims;
   count_ += 1;

@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 
+#include "core/buffer.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "image/bands.hpp"
@@ -22,12 +23,13 @@ constexpr int kBandRows = 32, kBandPixels = 1 << 15;
 // One source on its way to the output.
 class Warper {
  public:
-  Warper(const ImageView& view, const Transform& transform, const WarpOptions& options)
+  Warper(const ImageView& view, const Transform& transform, const WarpOptions& options, Job& job)
       : bytes_(pixel_bytes(view.type)),
         source_from_output_(checked_inverse(to_matrix(transform), "a transform")),
         options_(options) {
+    const ImageView source = readable(view, job);
     for (int c = 0; c < view.channels; ++c) {
-      channels_.push_back(packed(channel_of(view, c)));
+      channels_.push_back(channel_of(source, c));
       const bool clipped = options.interpolation == Interpolation::cubic;
       ranges_.push_back(clipped ? kernels::get().range(channels_[c]) : kernels::Range{});
     }
@@ -38,30 +40,35 @@ class Warper {
     const Matrix map = source_from_output_ * translation(to_point(band.corner));
     const int order =
         options_.interpolation == Interpolation::cubic ? 3 : int(options_.interpolation);
-    const Bytes scratch(channels > 1 ? new char[volume(band.shape) * bytes_] : nullptr);
+    const std::ptrdiff_t size = volume(band.shape);
+    const Bytes planes(channels > 1 ? new char[channels * size * bytes_] : nullptr);
     for (int c = 0; c < channels; ++c) {
-      kernels::get().resample(
-          channels_[c], {map.data(), order, options_.fill, ranges_[c]},
-          {scratch ? scratch.get() : pixels, valid, {1, rows, cols}, {0, cols}});
-      if (!scratch) break;
-      const std::ptrdiff_t interleaved[] = {0, std::ptrdiff_t{cols} * channels, channels};
-      kernels::get().copy({scratch.get(), channels_[c].type, {1, rows, cols}, {0, cols, 1}},
-                          pixels + c * bytes_, interleaved);
+      char* out = planes ? planes.get() + c * size * bytes_ : pixels;
+      kernels::get().resample(channels_[c], {map.data(), order, options_.fill, ranges_[c]},
+                              {out, c == 0 ? valid : nullptr, {1, rows, cols}, {0, cols}});
     }
+    if (planes) kernels::get().interleave(planes.get(), channels_[0].type, channels, size, pixels);
   }
 
  private:
   // The resampler needs adjacent columns, and offsets of 32 bits.
-  Source packed(const Source& source) {
-    const auto [planes, rows, cols] = source.shape;
-    const double reach = std::abs(double(source.strides[0])) * (planes - 1) +
-                         std::abs(double(source.strides[1])) * (rows - 1) + cols;
-    if (source.strides[2] == 1 && reach <= std::numeric_limits<int>::max()) return source;
-    copies_.emplace_back(new char[volume({planes, rows, cols}) * bytes_]);
-    const Source copy{
-        copies_.back().get(), source.type, {planes, rows, cols}, {rows * cols, cols, 1}};
-    kernels::get().copy(source, copies_.back().get(), copy.strides);
-    return copy;
+  ImageView readable(const ImageView& view, Job& job) {
+    const Shape& shape = view.grid.shape;
+    const double reach = std::abs(double(view.strides[0])) * (shape[0] - 1) +
+                         std::abs(double(view.strides[1])) * (shape[1] - 1) + shape[2];
+    if (view.strides[2] == 1 && reach <= std::numeric_limits<int>::max()) return view;
+    copy_ = Buffer(view.grid.size() * view.channels * bytes_ / std::ptrdiff_t{sizeof(float)} + 1);
+    ImageView planar = view;
+    planar.data = copy_.data();
+    planar.strides = {shape[1] * shape[2], shape[2], 1, view.grid.size()};
+    const Bands bands(shape, kBandPixels / 4, 1);
+    job.parallel_for(bands.count(), bands.pixels(), [&](std::ptrdiff_t band) {
+      for (int c = 0; c < view.channels; ++c) {
+        void* to = const_cast<void*>(channel_of(planar, c, bands.box(band)).data);
+        kernels::get().copy(channel_of(view, c, bands.box(band)), to, planar.strides.data());
+      }
+    });
+    return planar;
   }
 
   std::ptrdiff_t bytes_;
@@ -69,7 +76,7 @@ class Warper {
   const WarpOptions& options_;
   std::vector<Source> channels_;
   std::vector<kernels::Range> ranges_;
-  std::vector<Bytes> copies_;
+  Buffer copy_;
 };
 
 void check_fill(double fill, PixelType type) {
@@ -116,12 +123,14 @@ void warp(const std::vector<ImageView>& sources, const std::vector<Transform>& t
   };
   if (count >= bands.count()) {
     job.parallel_for(count, double(output.grid.size()), [&](std::ptrdiff_t i) {
-      const Warper warper(sources[i], transforms[i], options);
+      const Execution serial{1, {}};
+      Job alone(serial);
+      const Warper warper(sources[i], transforms[i], options, alone);
       for (std::ptrdiff_t band = 0; band < bands.count(); ++band) fill(warper, i, band);
     });
   } else {
     for (std::ptrdiff_t i = 0; i < count; ++i) {
-      const Warper warper(sources[i], transforms[i], options);
+      const Warper warper(sources[i], transforms[i], options, job);
       job.parallel_for(bands.count(), bands.pixels(), [&](auto band) { fill(warper, i, band); });
       job.reach(double(i) / count);
     }

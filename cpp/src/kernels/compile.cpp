@@ -17,6 +17,7 @@ const Kernels CONGEAL_ISA{
     range,
     convert,
     copy,
+    interleave,
     add_pixels,
     filter,
     band_pass,

@@ -85,8 +85,10 @@ struct Kernels {
   Range (*range)(const Source&);
   /// out = (pixel - offset) * scale, packed, NaN where not finite. Returns whether any is NaN.
   bool (*convert)(const Source&, double offset, double scale, float* out);
-  /// Copies a channel between two layouts of the same shape and type.
+  /// Copies a channel to adjacent columns, with the given strides of planes and rows.
   void (*copy)(const Source&, void* out, const std::ptrdiff_t* out_strides);
+  /// Makes packed channels of `size` pixels each, one after another, into interleaved ones.
+  void (*interleave)(const void* planes, PixelType, int channels, std::ptrdiff_t size, void* out);
   /// Adds to packed sums the finite pixels of `count` (<= kStreams) planes of one shape and type,
   /// where their masks (u8 with adjacent columns, or with null data) are nonzero.
   void (*add_pixels)(const Source* planes, const Source* masks, int count, double* sum,

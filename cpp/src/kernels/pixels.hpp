@@ -16,6 +16,7 @@ template <class Body>
 void with_step(ptrdiff_t step, Body body) {
   if (step == 1) return body(std::integral_constant<int, 1>{});
   if (step == 3) return body(std::integral_constant<int, 3>{});
+  if (step == 4) return body(std::integral_constant<int, 4>{});
   body(step);
 }
 
@@ -84,12 +85,21 @@ void copy(const Source& source, void* out, const ptrdiff_t* strides) {
   for_each_run(source, false, [&](const auto* pixels, auto step, ptrdiff_t count, int z, int y) {
     using T = std::decay_t<decltype(*pixels)>;
     T* __restrict to = static_cast<T*>(out) + z * strides[0] + y * strides[1];
-    const ptrdiff_t out_step = strides[2];
-    if (out_step == 1) {
-      for (ptrdiff_t i = 0; i < count; ++i) to[i] = pixels[i * step];
-    } else {
-      for (ptrdiff_t i = 0; i < count; ++i) to[i * out_step] = pixels[i * step];
-    }
+    for (ptrdiff_t i = 0; i < count; ++i) to[i] = pixels[i * step];
+  });
+}
+
+void interleave(const void* planes, PixelType type, int channels, ptrdiff_t size, void* out) {
+  with_pixel_type(type, [&](auto zero) {
+    using T = decltype(zero);
+    with_step(channels, [planes, size, out](auto count) {
+      const T* __restrict from = static_cast<const T*>(planes);
+      T* __restrict to = static_cast<T*>(out);
+#pragma omp simd
+      for (ptrdiff_t i = 0; i < size; ++i) {
+        for (int c = 0; c < count; ++c) to[i * count + c] = from[c * size + i];
+      }
+    });
   });
 }
 
