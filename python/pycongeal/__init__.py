@@ -4,16 +4,29 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from pycongeal._align import align, align_many
+from pycongeal._align_result import AlignResult
 from pycongeal._congeal import congeal
 from pycongeal._result import CongealResult
-from pycongeal._status import Status
+from pycongeal._status import AlignmentError, Status
 from pycongeal._transform import Transform
 from pycongeal._warp import warp
 
 if TYPE_CHECKING:
     from pycongeal import io
 
-__all__ = ["CongealResult", "Status", "Transform", "congeal", "io", "warp"]
+__all__ = [
+    "AlignResult",
+    "AlignmentError",
+    "CongealResult",
+    "Status",
+    "Transform",
+    "align",
+    "align_many",
+    "congeal",
+    "io",
+    "warp",
+]
 __version__ = "0.1.0"
 
 

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
 
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
+
 
 def as_pixels(image: ArrayLike, name: str) -> Array:
     """Return `image` as an array of real numbers; the masked entries of a masked array are NaN."""

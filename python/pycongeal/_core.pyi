@@ -38,3 +38,20 @@ def congeal(
     workers: int,
     progress: _Progress,
 ) -> dict[str, Any]: ...
+def align(
+    stacks: list[_Array],
+    target: list[_Array],
+    *,
+    world_from_index: _Array,
+    model: int,
+    method: int,
+    init: _Array | None,
+    source_masks: Sequence[_Array | None],
+    target_mask: list[_Array],
+    network: tuple[Any, ...] | None,
+    workers: int,
+    progress: _Progress,
+) -> list[tuple[_Array | None, int, float, int]]: ...
+def network_features(
+    image: _Array, side: int, staging: Any, layers: Any, weights: _Array, level: int
+) -> _Array: ...

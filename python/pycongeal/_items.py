@@ -1,4 +1,4 @@
-"""The set that is given to `congeal`, in whichever form, as the core's stacks."""
+"""The images that a call is given, in whichever form, as the core's stacks."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pycongeal._arrays import Array, ChannelAxis, Layout, as_pixels
+from pycongeal._arrays import Array, ChannelAxis, Layout, as_pixels, mask_stack
+from pycongeal._transform import Transform
+from pycongeal._warp import index_matrix
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 
 Items: TypeAlias = "ArrayLike | StrPath | Iterable[ArrayLike] | Iterable[StrPath]"
 
-_COLOUR_CHANNELS = (3, 4)
+_CHANNEL_COUNTS = (1, 3, 4)
 
 
 class ItemSet(NamedTuple):
@@ -34,13 +36,20 @@ class ItemSet(NamedTuple):
         return sum(map(len, self.stacks))
 
 
-def gather_items(items: Items, channel_axis: ChannelAxis, workers: int | None) -> ItemSet:
-    """Read or convert the items, and refuse what is not a set of like images or volumes."""
+class Groups(NamedTuple):
+    """Items along the first axis of one array, or of an array each, and their channel axis."""
+
+    arrays: list[Array]
+    channel_axis: ChannelAxis
+
+
+def read_items(items: Items, channel_axis: ChannelAxis, workers: int | None, name: str) -> Groups:
+    """Read or convert the argument `name`, a plural."""
     given: Any = items
     if isinstance(given, str | os.PathLike):
         given = [given]
     elif not isinstance(given, Iterable):
-        raise TypeError(f"items must be an array, or a list of arrays or paths, not {given!r}")
+        raise TypeError(f"{name} must be an array, or a list of arrays or paths, not {given!r}")
     elif not hasattr(given, "__len__"):
         given = list(given)
     if isinstance(given, list | tuple) and given and isinstance(given[0], str | os.PathLike):
@@ -53,11 +62,24 @@ def gather_items(items: Items, channel_axis: ChannelAxis, workers: int | None) -
         channel_axis = given.channel_axis
 
     if hasattr(given, "shape"):
-        groups = [as_pixels(given, "items")]
-        count = len(groups[0]) if groups[0].ndim else 0
-    else:
-        groups = [as_pixels(item, f"item {i}")[None] for i, item in enumerate(given)]
-        count = len(groups)
+        return Groups([np.atleast_1d(as_pixels(given, name))], channel_axis)
+    arrays = [as_pixels(item, f"{name[:-1]} {i}")[None] for i, item in enumerate(given)]
+    return Groups(arrays, channel_axis)
+
+
+def item_layout(shape: tuple[int, ...], channel_axis: ChannelAxis) -> Layout:
+    """Return the layout of an item of `shape`, whatever number of spatial axes that leaves."""
+    if channel_axis == "auto":
+        channel_axis = -1 if len(shape) > 1 and shape[-1] in _CHANNEL_COUNTS else None
+    if channel_axis is None:
+        return Layout(len(shape), None)
+    return Layout.with_channels(channel_axis, shape)
+
+
+def gather_items(items: Items, channel_axis: ChannelAxis, workers: int | None) -> ItemSet:
+    """Read or convert the items, and refuse what is not a set of like images or volumes."""
+    groups, channel_axis = read_items(items, channel_axis, workers, "items")
+    count = sum(map(len, groups))
     if count < 2:
         raise ValueError(
             f"congeal needs at least two items, and got {count}; an image or a volume is one item. "
@@ -78,21 +100,38 @@ def _layout(shapes: list[tuple[int, ...]], channel_axis: ChannelAxis, count: int
                 f"item {i} has shape {shape} but item 0 has {first}; the items must be all images "
                 "or all volumes, and all with channels or all without"
             )
-    if channel_axis == "auto":
-        is_colour = len(first) > 1 and (first[-1] in _COLOUR_CHANNELS or first[-1] == 1)
-        channel_axis = -1 if is_colour else None
-    if channel_axis is None:
-        layout = Layout(len(first), None)
-    else:
-        layout = Layout.with_channels(channel_axis, first)
+    layout = item_layout(first, channel_axis)
     if layout.ndim < 2 or (len(first) == 2 and first[-1] == 2):
         raise ValueError(
             f"items is {count} arrays of shape {first}: one image, signals or point sets, not a "
             "set of images. congeal takes an array (N, rows, cols) or (N, planes, rows, cols), or "
-            "a list of images; to move one image, use warp"
+            "a list of images; to align two, use align"
         )
     if layout.ndim > 3:
         raise ValueError(
             f"an item of shape {first} has more than 3 axes; name its channels with channel_axis"
         )
     return layout
+
+
+def init_matrices(init: Iterable[Transform], count: int, ndim: int) -> Array:
+    """Return the option `init`, a Transform for each of `count` items, as a stack of matrices."""
+    if isinstance(init, Transform):
+        raise TypeError("init must be a sequence, with a Transform for each item")
+    matrices = [index_matrix(start, f"init[{i}]") for i, start in enumerate(init)]
+    if len(matrices) != count or any(len(matrix) != ndim + 1 for matrix in matrices):
+        raise ValueError(f"init must be {count} transforms in {ndim}-D, one for each item")
+    return np.array(matrices)
+
+
+def mask_stacks(
+    masks: Iterable[ArrayLike | None], count: int, ndim: int, name: str
+) -> list[Array | None]:
+    """Return the option `name`, a mask or None for each of `count` items, as stacks."""
+    stacks = [
+        None if mask is None else mask_stack(mask, ndim, f"{name}[{i}]")
+        for i, mask in enumerate(masks)
+    ]
+    if len(stacks) != count:
+        raise ValueError(f"{name} has {len(stacks)} masks for {count} items")
+    return stacks

@@ -5,15 +5,22 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
 
 from pycongeal import _core
+from pycongeal._arrays import Array, as_pixels
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 Progress: TypeAlias = Callable[[float], object] | None
 
 # After "auto", in the order of the core's enumerations.
 MODELS = ("auto", "translation", "rigid", "similarity", "affine", "homography")
 FEATURES = ("auto", "intensity", "contrast", "bins")
+METHODS = ("auto", "lk", "clkn")
 CRITERIA = ("entropy", "variance")
 ORDERS = (0, 1, 3)
 
@@ -49,3 +56,13 @@ def part_of(progress: Progress, start: float, end: float) -> Progress:
     if progress is None:
         return None
     return lambda fraction: progress(start + (end - start) * fraction)
+
+
+def spacing_matrix(spacing: ArrayLike | None, ndim: int) -> Array:
+    """Return the map from indices to physical space that the option `spacing` stands for."""
+    if spacing is None:
+        return np.eye(ndim + 1)
+    sizes = as_pixels(spacing, "spacing")
+    if sizes.shape not in ((), (ndim,)) or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise ValueError(f"spacing must be {ndim} positive sizes, one for each axis, not {spacing}")
+    return np.diag([*np.broadcast_to(sizes, ndim), 1.0])

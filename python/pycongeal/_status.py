@@ -25,3 +25,7 @@ class Status(Enum):
     UNDERCONSTRAINED = 2
     NOT_CONVERGED = 3
     TIME_LIMIT = 4
+
+
+class AlignmentError(RuntimeError):
+    """The transform of a failed alignment was asked for."""

@@ -1,0 +1,61 @@
+"""What `align` returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pycongeal._status import AlignmentError, Status
+from pycongeal._transform import Transform
+
+_CAUSES = {
+    Status.NO_MATCH: "no pose was found at which the images agree; if they do overlap, pass init",
+    Status.UNDERCONSTRAINED: "the images are too blank, striped or small to fix the whole pose",
+    Status.NOT_CONVERGED: "the pose was still moving when the search ended",
+    Status.TIME_LIMIT: "a time limit ended the search",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AlignResult:
+    """What `align` found for one pair.
+
+    Attributes
+    ----------
+    status : Status
+        Whether the fit was checked and holds, and if not, why.
+    score : float
+        How well the aligned images agree in fine detail: a correlation, at most 1.
+    best_guess : Transform or None
+        The estimate, whatever the status; None if there is none.
+    model : str
+        What could change, with "auto" resolved.
+    method : str
+        What found the estimate.
+    """
+
+    status: Status
+    score: float
+    best_guess: Transform | None
+    model: str
+    method: str
+
+    @property
+    def ok(self) -> bool:
+        """Whether the fit was checked and holds."""
+        return self.status is Status.OK
+
+    @property
+    def transform(self) -> Transform:
+        """The map from the source's indices to the target's; an `AlignmentError` unless `ok`."""
+        if self.ok and self.best_guess is not None:
+            return self.best_guess
+        raise AlignmentError(
+            f"{self.status.name} (score {self.score:.2f}): {_CAUSES[self.status]}. "
+            "Test .ok first; .best_guess holds the estimate, if there is one"
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"AlignResult({self.status.name}, score={self.score:.3f}, model={self.model!r}, "
+            f"method={self.method!r})"
+        )
