@@ -1,4 +1,4 @@
-"""Versioned JSON files that are either whole or absent."""
+"""Versioned JSON and NPZ files that are either whole or absent."""
 
 from __future__ import annotations
 
@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 FORMAT_VERSION = 1
 
@@ -51,6 +54,40 @@ def load_json(path: StrPath, parse: Callable[[dict[str, Any]], T]) -> T:
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: damaged, or not JSON ({error})") from None
     version = fields.get("format_version") if isinstance(fields, dict) else None
+    return _parsed(path, version, fields, parse)
+
+
+def save_npz(path: StrPath, arrays: Mapping[str, NDArray[Any]]) -> None:
+    """Write `arrays` and the format version, uncompressed."""
+    fields = {"format_version": np.array(FORMAT_VERSION, "<i4"), **arrays}
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, allow_pickle=False, **fields)
+
+
+def load_npz(path: StrPath, parse: Callable[[dict[str, Any]], T], *, max_bytes: int) -> T:
+    """As `load_json`, for a file of arrays that unpack to at most `max_bytes`."""
+    import zipfile
+
+    with open(path, "rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                size = sum(entry.file_size for entry in archive.infolist())
+                fields = {
+                    name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+                    for name in archive.namelist()
+                    if size <= max_bytes
+                }
+        except Exception as error:  # Damage shows as any of a dozen types.
+            raise ValueError(f"{path}: damaged, truncated or not NPZ ({error})") from None
+    if size > max_bytes:
+        raise ValueError(f"{path}: unpacks to {size} bytes; the limit is {max_bytes}")
+    version = fields.pop("format_version", np.array(None)).tolist()
+    return _parsed(path, version, fields, parse)
+
+
+def _parsed(
+    path: StrPath, version: object, fields: dict[str, Any], parse: Callable[[dict[str, Any]], T]
+) -> T:
     if type(version) is not int or version < 1:
         raise ValueError(f"{path}: not a pycongeal file (no valid format_version)")
     if version > FORMAT_VERSION:

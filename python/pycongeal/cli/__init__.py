@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NoReturn
 
 import pycongeal as pc
-from pycongeal.cli import _apply, _congeal
+from pycongeal.cli import _apply, _congeal, _train
 from pycongeal.cli._console import Console, Exit
 
-_VERBS = {"congeal": _congeal, "apply": _apply}
+_VERBS = {"congeal": _congeal, "apply": _apply, "train": _train}
 
 
 class _Parser(argparse.ArgumentParser):

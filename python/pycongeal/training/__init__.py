@@ -1,0 +1,4 @@
+"""Training of CLKN's feature networks, behind ``pycongeal train``.
+
+Every module but `_recipe` needs PyTorch.
+"""
