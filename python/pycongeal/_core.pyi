@@ -53,5 +53,5 @@ def align(
     progress: _Progress,
 ) -> list[tuple[_Array | None, int, float, int]]: ...
 def network_features(
-    image: _Array, side: int, staging: Any, layers: Any, weights: _Array, level: int
+    image: _Array, side: int, staging: _Array, layers: _Array, weights: _Array, level: int, /
 ) -> _Array: ...

@@ -1,8 +1,8 @@
-"""The before/after picture of a congealed set."""
+"""Before/after pictures: of a congealed set, and of sources over their target."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 _COLUMNS = 10
+_OVERLAYS = 4
 _THUMBNAIL = 84
 _GAP = 6
 _CAPTION = 26
 _PANEL = _COLUMNS // 2 * (_THUMBNAIL + _GAP) - _GAP
+_LEFTS = _GAP, _PANEL + 2 * _GAP
+_NAME_LENGTH = 48
 _PAPER, _INK, _FLAG = "#ffffff", "#202020", "#e0301e"
 
 
@@ -34,7 +37,7 @@ def before_after(
     channels = channel_axis is not None
     if channel_axis == "auto":
         channels = template.ndim > 2 and template.shape[-1] in (3, 4)
-    shown = _sample(ok)
+    shown = _sample(ok, _COLUMNS)
     means = [_plane(mean, channels, _PANEL) for mean in (before, template)]
     strips = {
         title: [_plane(items[index], channels, _THUMBNAIL) for index in shown]
@@ -58,7 +61,7 @@ def before_after(
 
     top = _CAPTION
     titles = f"Mean before ({len(ok)} items)", f"Mean after ({np.count_nonzero(ok)} aligned)"
-    for left, title, panel in zip((_GAP, _PANEL + 2 * _GAP), titles, panels, strict=True):
+    for left, title, panel in zip(_LEFTS, titles, panels, strict=True):
         caption(title, left, top)
         picture.paste(panel, (left, top))
     top += heights[0]
@@ -78,16 +81,64 @@ def before_after(
     return picture
 
 
-def _sample(ok: NDArray[np.bool_]) -> list[int]:
-    """Spread the columns over the set, keeping some for flagged items however few they are."""
+def overlays(
+    target: NDArray[Any],
+    views: Callable[[int], Sequence[NDArray[Any]]],
+    ndim: int,
+    names: Sequence[str],
+    status: Sequence[str],
+) -> Image.Image:
+    """Draw a sample of the sources in green over the target in magenta; where they agree is grey.
+
+    `views(index)` gives a source on the target's grid before and after, NaN where out of view.
+    Channels come last, and volumes are shown by their middle plane.
+    """
+
+    def grey(image: NDArray[Any]) -> NDArray[np.float32]:
+        with np.errstate(invalid="ignore"):
+            plane = _plane(image, image.ndim > ndim, _PANEL)
+            return np.asarray(plane.mean(axis=-1, keepdims=True))
+
+    fixed = grey(target)
+    ok = np.array([one == "OK" for one in status])
+    shown = _sample(ok, _OVERLAYS)
+    height = _render(fixed, (0, 1), _PANEL).height
+    size = 2 * _PANEL + 3 * _GAP, len(shown) * (height + _CAPTION) + _CAPTION
+    picture = Image.new("RGB", size, _PAPER)
+    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(14)
+    for row, index in enumerate(shown):
+        top = _CAPTION + row * (height + _CAPTION)
+        name = names[index][-_NAME_LENGTH:].encode("ascii", "replace").decode()
+        after = ("After", _INK) if ok[index] else (f"Best guess: {status[index]}", _FLAG)
+        captions = (f"Before: {name}", _INK), after
+        for left, view, (text, colour) in zip(_LEFTS, views(index), captions, strict=True):
+            draw.text((left, top - _CAPTION + _GAP), text, colour, font)
+            picture.paste(_render(_overlay(fixed, grey(view)), (0, 1), _PANEL), (left, top))
+    legend = "Source in green, target in magenta; grey where they agree"
+    draw.text((_GAP, size[1] - _CAPTION + _GAP), legend, _INK, font)
+    return picture
+
+
+def _overlay(target: NDArray[np.float32], source: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return colours from 0 to 1. Contrast is set on the overlap, so that lighting cancels."""
+    both = np.isfinite(target) & np.isfinite(source)
+    scaled = []
+    for plane in (target, source):
+        low, high = _window([plane[both] if both.any() else plane])
+        scaled.append((plane - low) / (high - low))
+    return np.concatenate([*scaled, scaled[0]], axis=-1)
+
+
+def _sample(ok: NDArray[np.bool_], size: int) -> list[int]:
+    """Spread `size` places over the set, keeping some for flagged items however few they are."""
 
     def spread(indices: NDArray[np.intp], count: int) -> list[int]:
         places = np.linspace(0, len(indices) - 1, min(count, len(indices)))
         return [int(indices[round(place)]) for place in places]
 
     good = np.flatnonzero(ok)
-    flagged = spread(np.flatnonzero(~ok), max(_COLUMNS // 3, _COLUMNS - len(good)))
-    return sorted(flagged + spread(good, _COLUMNS - len(flagged)))
+    flagged = spread(np.flatnonzero(~ok), max(size // 3, size - len(good)))
+    return sorted(flagged + spread(good, size - len(flagged)))
 
 
 def _plane(item: NDArray[Any], channels: bool, side: int) -> NDArray[np.float32]:

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NoReturn
 
 import pycongeal as pc
-from pycongeal.cli import _apply, _congeal, _train
+from pycongeal.cli import _align, _apply, _congeal, _train
 from pycongeal.cli._console import Console, Exit
 
-_VERBS = {"congeal": _congeal, "apply": _apply, "train": _train}
+_VERBS = {"congeal": _congeal, "align": _align, "apply": _apply, "train": _train}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -12,12 +12,11 @@ import pycongeal as pc
 from pycongeal._options import CRITERIA, FEATURES, MODELS
 from pycongeal.cli import _images
 from pycongeal.cli._console import Console, Exit
-from pycongeal.cli._matching import find_item, pair
+from pycongeal.cli._matching import find_item
 from pycongeal.cli._output import OutputFolder
-from pycongeal.io import ImageSet, TransformSet, _npy, _transforms, read_images, read_transforms
+from pycongeal.cli._settings import SettingFiles
+from pycongeal.io import ImageSet, TransformSet, _npy, _transforms
 from pycongeal.io._file import Array, ImageFile
-from pycongeal.io._images import SUFFIXES, gather, read_files
-from pycongeal.io._paths import abridge, find_files, natural_key
 
 SUMMARY = "align a set of images or volumes with one another"
 
@@ -53,16 +52,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, console: Console) -> Exit:
     output = OutputFolder(options.output, force=options.force)
-    with console.progress("reading") as progress:
-        inputs = sorted(options.inputs, key=natural_key)
-        read = read_files(inputs, axes=options.axes, workers=options.workers, progress=progress)
-    files, images = read.files, gather(read)
+    files, images = _images.read_set(options, console)
     _check_several(files, images)
-    console.note(*images.notes)
-    if images.spatial_ndim == 3 and not options.spacing:
-        console.note("voxels are taken as cubes; if they are not, pass --spacing")
-    settings, setting_paths = _read_settings(options, images)
-    output.protect([*(file.path for file in files.values()), *setting_paths])
+    given = SettingFiles(images, options)
+    settings = _read_settings(options, images, given)
+    output.protect([*(file.path for file in files.values()), *given.paths])
 
     with console.progress("aligning") as progress:
         settings |= {name: getattr(options, name) for name in _PASSED_ON}
@@ -89,7 +83,7 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
         _write_overview(folder, result, images, files)
         record = {**chosen, "spacing": options.spacing and tuple(options.spacing)}
         _transforms.write_transforms(folder / _transforms.FILE_NAME, saved, record)
-    return _report(console, saved, chosen, options.output)
+    return _images.report(console, saved, chosen, options.output, "left out of the template")
 
 
 def _check_several(files: dict[str, ImageFile], images: ImageSet) -> None:
@@ -104,54 +98,25 @@ def _check_several(files: dict[str, ImageFile], images: ImageSet) -> None:
 
 
 def _read_settings(
-    options: argparse.Namespace, images: ImageSet
-) -> tuple[dict[str, Any], list[Path]]:
-    """Read the options that name files; return their values and the files."""
-    settings: dict[str, Any] = {}
-    paths: list[Path] = []
+    options: argparse.Namespace, images: ImageSet, given: SettingFiles
+) -> dict[str, Any]:
+    """Read the options that name files."""
+    reference: int | Array | None = None
     if options.reference is not None:
-        settings["reference"] = find_item(options.reference, images.names)
-        if settings["reference"] is None:
-            paths.append(Path(options.reference))
-            if not paths[-1].is_file():
+        reference = find_item(options.reference, images.names)
+        if reference is None:
+            if not Path(options.reference).is_file():
                 raise ValueError(
                     f"--reference {options.reference} is not a file, an item's name, or a number "
                     f"from 0 to {len(images) - 1}"
                 )
-            settings["reference"] = _read_one(paths[-1])
-    if options.mask:
-        paths.append(options.mask)
-        settings["mask"] = _as_mask(_read_one(options.mask), images.spatial_ndim)
-    if options.item_masks:
-        found, _ = find_files(sorted(options.item_masks, key=natural_key), SUFFIXES)
-        paths += found
-        # The masks are laid out like the items, less any channels.
-        axes = options.axes and options.axes.upper().replace("C", "").replace("S", "")
-        masks = read_images(found, axes=axes, workers=options.workers)
-        order = pair(images.names, masks.names, "masks")
-        settings["item_masks"] = [_as_mask(masks[index], images.spatial_ndim) for index in order]
-    if options.init:
-        paths.append(_transforms.locate(options.init))
-        start = read_transforms(options.init)
-        order = pair(images.names, start.names, "transforms")
-        settings["init"] = [start.transforms[index] for index in order]
-    return settings, paths
-
-
-def _read_one(path: Path) -> Array:
-    """Read an image, or a volume whose planes the file may list as pages."""
-    images = read_images(path)
-    return images[0] if len(images) == 1 else np.stack(images)
-
-
-def _as_mask(image: Array, ndim: int) -> Array:
-    """Valid is whatever is neither black nor transparent."""
-    lit = np.asarray(image != 0)
-    if image.ndim == ndim:
-        return lit
-    if image.shape[-1] in (2, 4):
-        return np.asarray(lit[..., :-1].any(axis=-1) & lit[..., -1])
-    return np.asarray(lit.any(axis=-1))
+            reference = given.image(Path(options.reference))
+    return {
+        "reference": reference,
+        "mask": options.mask and given.mask(options.mask),
+        "item_masks": options.item_masks and given.item_masks(options.item_masks),
+        "init": options.init and given.starts(options.init),
+    }
 
 
 def _write_overview(
@@ -181,17 +146,3 @@ def _write_overview(
         originals=images,
     )
     picture.save(folder / "before_after.png", compress_level=1)
-
-
-def _report(console: Console, saved: TransformSet, chosen: dict[str, str], output: Path) -> Exit:
-    flagged = {saved.names[i]: saved.status[i] for i, ok in enumerate(saved.ok) if not ok}
-    total, aligned = len(saved.names), len(saved.names) - len(flagged)
-    how = ", ".join(f"{key} {value}" for key, value in chosen.items())
-    summary = f"Aligned {aligned} of {total} items ({how}) into {output}"
-    if flagged:
-        listed = [f"{name} ({status})" for name, status in flagged.items()]
-        summary += f"\nFlagged, and left out of the template: {abridge(listed, 10)}"
-    status = Exit.DONE if not flagged else Exit.SOME_FLAGGED if aligned else Exit.NO_ALIGNMENT
-    return console.finish(
-        status, summary, output=str(output), items=total, aligned=aligned, flagged=flagged, **chosen
-    )

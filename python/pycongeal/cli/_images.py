@@ -1,4 +1,4 @@
-"""What the verbs that move images share: their options, and writing each file as it came."""
+"""What the verbs that move images share: their options, reading, writing and reporting."""
 
 from __future__ import annotations
 
@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pycongeal as pc
 from pycongeal._options import thread_count
-from pycongeal.cli._console import Console
+from pycongeal.cli._console import Console, Exit
+from pycongeal.io import ImageSet, TransformSet
 from pycongeal.io._file import Array, ImageFile
+from pycongeal.io._images import gather, read_files
+from pycongeal.io._paths import abridge, natural_key
 from pycongeal.io._threads import map_files
 
 
@@ -30,6 +33,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="interpolation: 0 nearest, 1 linear (default), 3 cubic",
     )
     add("--fill", metavar="VALUE", type=float, default=0, help="for pixels out of view (default 0)")
+
+
+def read_set(
+    options: argparse.Namespace, console: Console
+) -> tuple[dict[str, ImageFile], ImageSet]:
+    """Read the inputs of a fit, as they are stored and as they are compared."""
+    with console.progress("reading") as progress:
+        inputs = sorted(options.inputs, key=natural_key)
+        read = read_files(inputs, axes=options.axes, workers=options.workers, progress=progress)
+    images = gather(read)
+    console.note(*images.notes)
+    if images.spatial_ndim == 3 and not options.spacing:
+        console.note("voxels are taken as cubes; if they are not, pass --spacing")
+    return read.files, images
 
 
 def warp_stored(
@@ -67,3 +84,20 @@ def write_files(
     size = sum(item.nbytes for file in files.values() for item in file.items)
     with console.progress("writing") as progress:
         map_files(write, jobs, size=size, workers=thread_count(workers), progress=progress)
+
+
+def report(
+    console: Console, saved: TransformSet, chosen: dict[str, str], output: Path, fate: str
+) -> Exit:
+    """Tell how a fit went; `fate` says what became of flagged items."""
+    flagged = {saved.names[i]: saved.status[i] for i, ok in enumerate(saved.ok) if not ok}
+    total, aligned = len(saved.names), len(saved.names) - len(flagged)
+    how = ", ".join(f"{key} {value}" for key, value in chosen.items())
+    summary = f"Aligned {aligned} of {total} items ({how}) into {output}"
+    if flagged:
+        listed = [f"{name} ({status})" for name, status in flagged.items()]
+        summary += f"\nFlagged, and {fate}: {abridge(listed, 10)}"
+    status = Exit.DONE if not flagged else Exit.SOME_FLAGGED if aligned else Exit.NO_ALIGNMENT
+    return console.finish(
+        status, summary, output=str(output), items=total, aligned=aligned, flagged=flagged, **chosen
+    )
