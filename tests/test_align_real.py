@@ -1,4 +1,4 @@
-"""`align` on photographs, by the benchmark's protocol."""
+"""`align` by the benchmark's protocol, on the training photographs: the others are held out."""
 
 from itertools import pairwise
 
@@ -21,9 +21,9 @@ def outcomes(problems, **options):
 @pytest.mark.parametrize(
     ("make", "method", "share"),
     [
-        (lambda: pairs.synthetic("test", 150, 32, True), "auto", 0.97),
-        (lambda: pairs.synthetic("test", 50, 32, True), "lk", 0.9),
-        (lambda: pairs.synthetic("test", 50, 42, True), "auto", 0.92),
+        (lambda: pairs.synthetic("train", 150, 32, True), "auto", 0.97),
+        (lambda: pairs.synthetic("train", 50, 32, True), "lk", 0.9),
+        (lambda: pairs.synthetic("train", 50, 42, True), "auto", 0.92),
         (lambda: pairs.oxford(52), "auto", 0.96),
     ],
     ids=["lighting", "no learning", "far", "oxford"],
@@ -35,7 +35,7 @@ def test_most_are_found_and_the_rest_are_flagged(make, method, share):
 
 
 def test_unrelated_photographs_are_flagged():
-    problems = pairs.synthetic("test", 40, 32, True)
+    problems = pairs.synthetic("train", 40, 32, True)
     assert not any(pc.align(one[0], other[1]).ok for one, other in pairwise(problems))
 
 

@@ -67,25 +67,22 @@ def outcomes(problems, outputs):
     return map(np.array, zip(*rows, strict=True))
 
 
-def sample_note(errors, problems):
-    return f" (first {len(errors)})" if len(errors) < len(problems) else ""
-
-
 def accuracy(problems, outputs, curves=None):
     errors, ok = outcomes(problems, outputs)
     right = errors < 1
+    sample = f" (first {len(errors)})" if len(errors) < len(problems) else ""
     if curves is not None:
         curves.append(errors)
     return (
         f"{right.mean():.2%} under 1 px, {(errors < 0.1).mean():.1%} under 0.1 px; "
         f"{(ok & (errors > 3)).mean():.2%} ok but over 3 px; "
-        f"{ok[right].mean():.1%} of the right ok{sample_note(errors, problems)}"
+        f"{ok[right].mean():.1%} of the right ok{sample}"
     )
 
 
 def false_alarms(problems, outputs):
-    errors, ok = outcomes(problems, outputs)
-    return f"{ok.sum()} of {len(ok)} ok{sample_note(errors, problems)}"
+    _, ok = outcomes(problems, outputs)
+    return f"{ok.sum()} of {len(ok)} ok"
 
 
 def precision(problems, outputs):
