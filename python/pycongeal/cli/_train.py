@@ -14,7 +14,7 @@ from pycongeal._options import thread_count
 from pycongeal._storage import save_json
 from pycongeal._weights import SHIPPED, save_weights
 from pycongeal.cli._console import Console, Exit
-from pycongeal.cli._output import OutputFolder
+from pycongeal.cli._output import MANIFEST, OutputFolder
 from pycongeal.io import read_images
 from pycongeal.io._file import Array
 from pycongeal.io._images import SUFFIXES
@@ -47,6 +47,7 @@ _HELP = {
     "unroll": "Lucas-Kanade steps per model in fine-tuning",
     "batch": "pairs per step",
     "rate": "peak learning rate",
+    "bfloat16": "convolve in bfloat16, which is faster where the processor has it",
     "seed": "seeds the first weights and the pairs",
 }
 
@@ -62,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds: dict[str, dict[str, object]] = {
         "stride": {"type": int, "choices": (1, 2, 4, 8, 16)},
         "taper": {"action": argparse.BooleanOptionalAction},
+        "bfloat16": {"action": "store_true"},
         "staging": {"nargs": "+", "choices": STAGES, "metavar": "MODEL"},
     }
     for name, default in dataclasses.asdict(Recipe()).items():
@@ -129,6 +131,10 @@ def _checkpoint(options: argparse.Namespace) -> Path:
         raise ValueError(f"there is no {path} to resume from; leave out --resume")
     if path.exists() and not (options.resume or options.force):
         raise ValueError(f"{path} is from an unfinished run; pass --resume, or --force to restart")
+    if not path.with_name(MANIFEST).exists():
+        for other in map(path.with_name, (SHIPPED.name, REPORT)):
+            if other.exists():
+                raise ValueError(f"{other} is not from an earlier result; choose another -o")
     return path
 
 

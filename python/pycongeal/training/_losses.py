@@ -18,7 +18,7 @@ _STARTS = 4
 # How far the coarsest level's starts are shifted, in half template sides.
 _SHIFT = 0.2
 # The rest are in feature pixels. How far from the truth a finer level's corners start:
-_JITTER = 2.5
+_JITTER = 3.0
 # The RMS corner error that the hinge loss asks each step to remove (the paper's alpha).
 _GAIN = 0.5
 # An error that the next level removes with ease, so that less earns little.
@@ -46,14 +46,14 @@ def level_loss(
     cascade: Cascade, index: int, pairs: Pairs, recipe: Recipe, dice: Dice, *, unrolled: bool
 ) -> Tensor:
     """Return the loss of level `index`, from starts like those that it will be given."""
-    layer = _layer(cascade.levels[index], pairs)
+    layer = _layer(cascade.levels[index], pairs, bfloat16=recipe.bfloat16)
     truth = pairs.corners[:, None]
     shape = (len(truth), _STARTS)
     if index == 0:
-        # Half of the starts are squares, as a search's are; the others are partly there.
-        distances = dice.uniform(0, 2, *shape, 1, 1).clamp_max(1)
-        shifts = dice.uniform(-_SHIFT, _SHIFT, *shape, 1, 2)
-        starts = truth.lerp(SQUARE.to(truth), distances) + shifts
+        # A path mostly starts from a square, as a search's does; a lone step, anywhere along it.
+        along = dice.uniform(0, 1, *shape, 1, 1)
+        squares = SQUARE.to(truth) + dice.uniform(-_SHIFT, _SHIFT, *shape, 1, 2)
+        starts = truth.lerp(squares, (2 * along).clamp_max(1) if unrolled else along**2)
     else:
         jitter = dice.uniform(-_JITTER, _JITTER, *shape, 4, 2) * dice.uniform(0.3, 1, *shape, 1, 1)
         starts = truth + layer.pixel * jitter
@@ -92,11 +92,8 @@ def _staging(index: int, recipe: Recipe) -> list[int]:
     return recipe.models.tolist() if index == 0 else _HOMOGRAPHY
 
 
-def _layer(level: Level, pairs: Pairs) -> LucasKanade:
-    return LucasKanade(
-        level(pairs.templates),
-        level(pairs.images),
-        stride=level.stride,
-        side=pairs.templates.shape[-1],
-        image_side=pairs.images.shape[-1],
-    )
+def _layer(level: Level, pairs: Pairs, *, bfloat16: bool = False) -> LucasKanade:
+    with torch.autocast(pairs.images.device.type, torch.bfloat16, enabled=bfloat16):
+        templates, images = level(pairs.templates).float(), level(pairs.images).float()
+    side, image_side = pairs.templates.shape[-1], pairs.images.shape[-1]
+    return LucasKanade(templates, images, stride=level.stride, side=side, image_side=image_side)

@@ -15,6 +15,8 @@ MAX_STEP = 1.5
 
 # Relative to the Hessian's trace; it only keeps blank and one-directional templates solvable.
 _DAMPING = 1e-5
+# The most by which the secant may shorten or lengthen a step.
+_LEAST_BOOST, _MOST_BOOST = 0.4, 3.0
 _TINY = 1e-12
 _LEAST_IN_VIEW = 0.05
 
@@ -68,8 +70,16 @@ class LucasKanade:
         path = []
         for model in models:
             inverse = self._inverse_hessians(model)
+            boost = torch.ones_like(warps[..., 0, :1])
+            last_newton = last_step = None
             for _ in range(steps):
-                warps = self._step(warps, inverse)
+                newton = self._newton(warps, inverse)
+                if last_newton is not None and last_step is not None:
+                    boost = self._secant(boost, last_step, last_newton - newton)
+                step = boost * newton
+                excess = self._dot(step, step) / (MAX_STEP * self.pixel) ** 2
+                last_newton, last_step = newton, step * excess.clamp_min(1).rsqrt()
+                warps = warps @ _undoing(last_step)
                 path.append(warps)
         return path
 
@@ -94,7 +104,7 @@ class LucasKanade:
         in_view = (places.detach().abs().amax(-1) <= 1).to(places)
         return functional.grid_sample(self._images, places, align_corners=True), in_view
 
-    def _step(self, warps: Tensor, inverse_hessians: Tensor) -> Tensor:
+    def _newton(self, warps: Tensor, inverse_hessians: Tensor) -> Tensor:
         sampled, in_view = self._sample(warps)
         residuals = sampled - self._templates
         gradient = sum(
@@ -102,9 +112,20 @@ class LucasKanade:
             for axis, slope in enumerate(self._slopes)
         )
         share = (self._shares * in_view).sum(-1, keepdim=True).clamp_min(_LEAST_IN_VIEW)
-        step = gradient @ inverse_hessians / share
-        squared_length = (step @ self._metric * step).sum(-1, keepdim=True)
-        step = step * (squared_length / (MAX_STEP * self.pixel) ** 2).clamp_min(1).rsqrt()
-        change = functional.pad(step, (0, 1)).view_as(warps)
-        # exp(-change), to second order.
-        return warps @ (torch.eye(3).to(warps) - change + change @ change / 2)
+        return gradient @ inverse_hessians / share
+
+    @torch.no_grad()
+    def _secant(self, boost: Tensor, step: Tensor, gained: Tensor) -> Tensor:
+        """Return the factor on the next step, from how much of the last one's aim was gained."""
+        wanted = self._dot(step, step) / self._dot(step, gained).clamp_min(_TINY)
+        return wanted.minimum(2 * boost).clamp(_LEAST_BOOST, _MOST_BOOST)
+
+    def _dot(self, a: Tensor, b: Tensor) -> Tensor:
+        """Return the mean product of the displacements that two steps cause."""
+        return (a @ self._metric * b).sum(-1, keepdim=True)
+
+
+def _undoing(steps: Tensor) -> Tensor:
+    """Return the warps exp(-step), to second order."""
+    change = functional.pad(steps, (0, 1)).view(*steps.shape[:-1], 3, 3)
+    return torch.eye(3).to(steps) - change + change @ change / 2

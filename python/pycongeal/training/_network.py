@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+# Differences between neighbours are about a third of a photo's contrast.
+_EDGE_GAIN = 3
+
 
 class Level(nn.Module):
     """A chain of convolutions from grey images (B, 1, rows, cols) to features."""
@@ -23,14 +26,13 @@ class Level(nn.Module):
         self.biases = nn.ParameterList(torch.zeros(n) for _, n, _, _ in self.layers)
 
     def forward(self, images: Tensor) -> Tensor:
-        maps = images
+        maps = images.to(memory_format=torch.channels_last)  # The faster layout.
         for index, (inputs, outputs, size, stride) in enumerate(self.layers):
             if index:
                 maps = maps.relu_()
             if size == 3:
                 maps = functional.pad(maps, (1, 1, 1, 1), mode="replicate")
             kernel = self.kernels[index].view(outputs, inputs, size, size)
-            kernel = kernel.to(memory_format=torch.channels_last)
             maps = functional.conv2d(maps, kernel, self.biases[index], stride)
         return maps
 
@@ -48,6 +50,9 @@ class Cascade(nn.Module):
         for level in self.levels:
             for kernel in level.kernels:
                 nn.init.kaiming_normal_(kernel, generator=generator)
+            # Starting from edges rather than brightness, which differs within a pair, learns faster.
+            first = level.kernels[0].detach()
+            first.sub_(first.mean(1, keepdim=True)).mul_(_EDGE_GAIN)
 
     def flat(self) -> NDArray[np.float32]:
         """Return the weights in a file's order."""

@@ -30,11 +30,12 @@ class Recipe:
     taper: bool = True
     staging: tuple[str, ...] = ("translation", "affine", "homography")
     motion: float = 0.33
-    steps: int = 2000
-    tuning_steps: int = 6000
-    unroll: int = 2
+    steps: int = 0
+    tuning_steps: int = 10000
+    unroll: int = 3
     batch: int = 16
-    rate: float = 0.005
+    rate: float = 0.01
+    bfloat16: bool = False
     seed: int = 0
 
     def __post_init__(self) -> None:
