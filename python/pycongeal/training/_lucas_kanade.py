@@ -83,14 +83,6 @@ class LucasKanade:
                 path.append(warps)
         return path
 
-    def correlation(self, warps: Tensor) -> Tensor:
-        """Return the correlation (B, starts) of the features in view, each channel centred."""
-        sampled, in_view = self._sample(warps)
-        weights = in_view[:, None] / in_view.sum(-1, keepdim=True).clamp_min(1)[:, None]
-        a, b = (f - (f * weights).sum(-1, keepdim=True) for f in (sampled, self._templates))
-        ab, aa, bb = ((f * g * weights).sum((1, 3)) for f, g in ((a, b), (a, a), (b, b)))
-        return ab * (aa * bb + _TINY).rsqrt()
-
     def _inverse_hessians(self, model: int) -> Tensor:
         basis = _BASES[model].to(self._hessians)
         hessians = basis @ self._hessians @ basis.T
@@ -107,12 +99,12 @@ class LucasKanade:
     def _newton(self, warps: Tensor, inverse_hessians: Tensor) -> Tensor:
         sampled, in_view = self._sample(warps)
         residuals = sampled - self._templates
-        gradient = sum(
+        along_x, along_y = (
             ((slope * residuals).sum(1) * in_view) @ self._motions[:, axis]
             for axis, slope in enumerate(self._slopes)
         )
         share = (self._shares * in_view).sum(-1, keepdim=True).clamp_min(_LEAST_IN_VIEW)
-        return gradient @ inverse_hessians / share
+        return (along_x + along_y) @ inverse_hessians / share
 
     @torch.no_grad()
     def _secant(self, boost: Tensor, step: Tensor, gained: Tensor) -> Tensor:

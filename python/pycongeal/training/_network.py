@@ -50,7 +50,7 @@ class Cascade(nn.Module):
         for level in self.levels:
             for kernel in level.kernels:
                 nn.init.kaiming_normal_(kernel, generator=generator)
-            # Starting from edges rather than brightness, which differs within a pair, learns faster.
+            # Brightness differs within a pair, so the first layer starts out seeing only edges.
             first = level.kernels[0].detach()
             first.sub_(first.mean(1, keepdim=True)).mul_(_EDGE_GAIN)
 
@@ -60,7 +60,7 @@ class Cascade(nn.Module):
 
     def set_flat(self, weights: NDArray[np.float32]) -> None:
         parts = self._parts()
-        values = torch.tensor(weights).split([part.numel() for part in parts])
+        values = torch.tensor(weights).split_with_sizes([part.numel() for part in parts])
         for part, value in zip(parts, values, strict=True):
             part.detach().copy_(value.view_as(part))
 

@@ -19,7 +19,7 @@ _FEWEST_CHANNELS = 4
 
 @dataclass(frozen=True)
 class Recipe:
-    """The options of ``pycongeal train``; `width`, `depth` and `channels` are the coarsest level's."""
+    """The options of ``pycongeal train``. Sizes and steps are those of the coarsest level."""
 
     side: int = 64
     stride: int = 4

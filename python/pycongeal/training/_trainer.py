@@ -23,6 +23,8 @@ from pycongeal.training._recipe import Recipe
 _FINE_SHARE = 1 / 6
 _WARM_UP_STEPS = 30
 _WEIGHT_DECAY = 0.01
+# A start on the edge of a basin has a huge gradient. Clipping this low keeps only the direction.
+_GRADIENT_NORM = 0.01
 
 
 class _Phase(NamedTuple):
@@ -53,8 +55,8 @@ class Trainer:
             digest.update(photo.numpy().tobytes())
         self._identity = {**dataclasses.asdict(recipe), "photos": digest.hexdigest()}
 
-    def advance(self) -> float:
-        """Take one step, and return its loss."""
+    def advance(self) -> None:
+        """Take one step."""
         recipe = self._recipe
         level, unrolled, steps = next(phase for phase in self._phases if self.step in phase.steps)
         dice = Dice(recipe.seed, level, self.step + 1, device=self._device)
@@ -62,15 +64,13 @@ class Trainer:
         loss = level_loss(self.cascade, level, pairs, recipe, dice, unrolled=unrolled)
         self.cascade.zero_grad()
         torch.autograd.backward(loss)
-        # A start on the edge of a basin has a huge gradient, so only the direction is used.
-        norm = torch.nn.utils.clip_grad_norm_(self.cascade.parameters(), 1e-2)
+        norm = torch.nn.utils.clip_grad_norm_(self.cascade.parameters(), _GRADIENT_NORM)
         done = self.step - steps.start
         rate = recipe.rate * min((done + 1) / _WARM_UP_STEPS, 1 - done / len(steps))
         for optimiser in self._optimisers if norm.isfinite() else ():
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
         self.step += 1
-        return loss.item()
 
     def weights(self) -> Weights:
         recipe = self._recipe
