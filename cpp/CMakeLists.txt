@@ -1,5 +1,6 @@
 include(GNUInstallDirs)
 include(cmake/Eigen.cmake)
+include(cmake/Weights.cmake)
 
 function(congeal_settings target)
   target_compile_features(${target} PUBLIC cxx_std_17)
@@ -20,7 +21,7 @@ endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/kernels/compile\\.cpp$")
-add_library(congeal STATIC ${sources})
+add_library(congeal STATIC ${sources} ${CONGEAL_WEIGHTS_SOURCE})
 add_library(congeal::congeal ALIAS congeal)
 congeal_settings(congeal)
 target_include_directories(congeal PUBLIC

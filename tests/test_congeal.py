@@ -269,6 +269,42 @@ def test_pixel_types_and_layouts(dtype):
         assert pc.congeal(same, model="rigid").transforms == result.transforms
 
 
+def test_a_pattern_that_nearly_repeats(rng):
+    spots = np.zeros((220, 260))
+    spots[::24, ::24] = rng.uniform(0.3, 1, (10, 11))
+    poses = planted.random_poses(10, (128, 160), rng, shift=17)
+    images = planted.render(ndimage.gaussian_filter(spots, 2) * 25, poses, (128, 160))
+    result = pc.congeal(images + rng.normal(0, 0.01, images.shape), model="translation")
+    assert result.ok.all()
+    assert worst_error(result, poses) < 0.1
+
+
+def test_shared_padding_does_not_hold_items_in_place():
+    images, poses = moved_set("translation")
+    result = pc.congeal(np.pad(images + 2, ((0, 0), (8, 8), (5, 0))), model="translation")
+    assert result.ok.all()
+    assert worst_error(result, poses) < 0.05
+
+
+def test_saturated_pixels_are_not_features(rng):
+    images, poses = moved_set()
+    frames = rng.poisson(100 + 400 * images).astype(np.uint16)
+    frames[rng.random(frames.shape) < 5e-4] = 65535
+    result = pc.congeal(frames, model="rigid")
+    assert result.ok.all()
+    assert worst_error(result, poses) < 0.15
+
+
+def test_an_empty_channel_or_a_noisy_frame_is_no_cause_for_a_flag(rng):
+    images, poses = moved_set(shape=(128, 160))
+    empty = np.stack([images, rng.normal(0, 0.01, images.shape)], -1)
+    images[::4] += rng.normal(0, 0.15, images[::4].shape)
+    for items, axis in ((empty, -1), (images, None)):
+        result = pc.congeal(items, model="rigid", channel_axis=axis)
+        assert result.ok.all()
+        assert worst_error(result, poses) < 0.3
+
+
 def test_planted_error_sees_a_wrong_pose():
     _, poses = moved_set()
     wrong = poses.copy()

@@ -14,11 +14,11 @@ DTYPES = ["u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", ">u2
 def scipy_warp(image, transform, shape, order=1, fill=0.0):
     """The reference, and where the answer does not hang on rounding at the edge or at a tie."""
     places = transform.inverse(np.stack(np.indices(shape), -1))
-    values = ndimage.map_coordinates(
-        image.astype(float), np.moveaxis(places, -1, 0), order=order, cval=fill
-    )
-    edges = np.minimum(np.abs(places), np.abs(places + 1 - image.shape))
-    doubt = (edges < 1e-3) & (np.array(image.shape) > 0)
+    at = np.moveaxis(places, -1, 0)
+    values = ndimage.map_coordinates(image.astype(float), at, order=order, mode="nearest")
+    beyond = np.maximum(-places, places + 1 - image.shape) - 0.5
+    values[(beyond > 0).any(-1)] = fill
+    doubt = np.abs(beyond) < 1e-3
     if order == 0:
         doubt |= np.abs(places % 1 - 0.5) < 1e-3
     return values, ~doubt.any(-1)
@@ -69,6 +69,12 @@ def test_whole_pixel_shifts_are_exact(rng, shape, dtype, order):
     np.testing.assert_array_equal(found, ndimage.shift(image.astype(float), shift, order=0))
 
 
+@pytest.mark.parametrize("order", [0, 1, 3])
+def test_a_slight_shift_loses_no_plane(order):
+    slab = np.ones((3, 8, 80), "u1")
+    assert pc.warp(slab, pc.Transform.translation((0.01, -0.4, 0.4)), order=order).all()
+
+
 def test_images_move_as_points_do():
     image = np.zeros((60, 90))
     image[20, 31] = 1
@@ -83,7 +89,8 @@ def test_agrees_with_opencv_in_colour(rng):
     found = pc.warp(image, transform, fill=np.nan)
     expected = cv2.warpPerspective(image, transform.to_opencv(), (130, 80))
     assert np.isfinite(found).mean() > 0.8
-    assert np.nanmax(np.abs(found - expected)) < 5e-3
+    inside = ndimage.binary_erosion(np.isfinite(found[..., 0]), iterations=2)
+    assert np.abs(found - expected)[inside].max() < 5e-3
 
 
 @pytest.mark.parametrize("shape", [(40, 50), (14, 18, 22)])

@@ -26,6 +26,7 @@ Doubles to_matrices(const std::vector<Transform>& transforms);
 Execution to_execution(int workers, const py::object& progress);
 
 void bind_warp(py::module_& module);
+void bind_align(py::module_& module);
 void bind_congeal(py::module_& module);
 
 }  // namespace congeal::python

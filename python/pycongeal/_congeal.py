@@ -11,7 +11,7 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis, as_pixels, mask_stack
-from pycongeal._items import Items, ItemSet, gather_items
+from pycongeal._items import Items, ItemSet, gather_items, init_matrices, mask_stacks
 from pycongeal._options import (
     CRITERIA,
     FEATURES,
@@ -20,6 +20,7 @@ from pycongeal._options import (
     Progress,
     choice,
     part_of,
+    spacing_matrix,
     spatial_shape,
     thread_count,
 )
@@ -27,7 +28,6 @@ from pycongeal._resampler import Resampler
 from pycongeal._result import CongealResult
 from pycongeal._status import Status
 from pycongeal._transform import Transform
-from pycongeal._warp import index_matrix
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -122,8 +122,8 @@ def congeal(
     count, ndim = given.size, given.layout.ndim
 
     stacks = given.stacks
-    starts = None if init is None else _init_matrices(init, count, ndim)
-    own_masks = [] if item_masks is None else _item_masks(item_masks, count, ndim)
+    starts = None if init is None else init_matrices(init, count, ndim)
+    own_masks = [] if item_masks is None else mask_stacks(item_masks, count, ndim, "item_masks")
     reference_index = None
     if isinstance(reference, int | np.integer):
         if not -count <= reference < count:
@@ -135,7 +135,7 @@ def congeal(
 
     fit = _core.congeal(
         stacks,
-        world_from_index=_spacing_matrix(spacing, ndim)[None],
+        world_from_index=spacing_matrix(spacing, ndim)[None],
         model=MODELS.index(model) - 1,
         features=choice("features", features, FEATURES),
         criterion=choice("criterion", criterion, CRITERIA),
@@ -172,34 +172,6 @@ def congeal(
         criterion=criterion,
         channel_axis=given.layout.channel_axis,
     )
-
-
-def _spacing_matrix(spacing: ArrayLike | None, ndim: int) -> Array:
-    if spacing is None:
-        return np.eye(ndim + 1)
-    sizes = as_pixels(spacing, "spacing")
-    if sizes.shape not in ((), (ndim,)) or not (np.isfinite(sizes) & (sizes > 0)).all():
-        raise ValueError(f"spacing must be {ndim} positive sizes, one for each axis, not {spacing}")
-    return np.diag([*np.broadcast_to(sizes, ndim), 1.0])
-
-
-def _init_matrices(init: Iterable[Transform], count: int, ndim: int) -> Array:
-    if isinstance(init, Transform):
-        raise TypeError("init must be a sequence, with a Transform for each item")
-    matrices = [index_matrix(start, f"init[{i}]") for i, start in enumerate(init)]
-    if len(matrices) != count or any(len(matrix) != ndim + 1 for matrix in matrices):
-        raise ValueError(f"init must be {count} transforms in {ndim}-D, one for each item")
-    return np.array(matrices)
-
-
-def _item_masks(masks: Iterable[ArrayLike | None], count: int, ndim: int) -> list[Array | None]:
-    stacks = [
-        None if mask is None else mask_stack(mask, ndim, f"item_masks[{i}]")
-        for i, mask in enumerate(masks)
-    ]
-    if len(stacks) != count:
-        raise ValueError(f"item_masks has {len(stacks)} masks for {count} items")
-    return stacks
 
 
 def _reference_stack(reference: ArrayLike, given: ItemSet) -> Array:

@@ -42,7 +42,8 @@ def warp(
     order : {0, 1, 3}
         Nearest (for label maps), linear, or cubic (Catmull-Rom, kept within the image's range).
     fill : float
-        The value of pixels that come from beyond the image's outermost pixel centres.
+        The value of pixels that come from beyond the image, which ends half a pixel past its
+        outermost centres.
     channel_axis : int, None or "auto"
         The axis of channels. By default, the last if the image has one more than the transform.
     workers : int, optional

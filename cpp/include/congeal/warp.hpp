@@ -13,7 +13,8 @@ enum class Interpolation { nearest, linear, cubic };
 
 struct WarpOptions {
   Interpolation interpolation = Interpolation::linear;
-  /// The value of pixels that come from beyond the source's outermost pixel centres.
+  /// The value of pixels that come from beyond the source, which ends half a pixel past its
+  /// outermost centres.
   double fill = 0;
   Execution execution;
 };

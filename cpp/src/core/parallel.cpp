@@ -72,7 +72,7 @@ Job::Job(const Execution& execution)
 }
 
 void Job::parallel_for(std::ptrdiff_t count, double pixels,
-                       const std::function<void(std::ptrdiff_t)>& body) {
+                       const std::function<void(std::ptrdiff_t)>& body, Counts counts) {
   const double useful = std::min(double(count), double(count) * pixels / kPixelsPerThread);
   const auto batch = std::ptrdiff_t(1 + kPixelsPerThread / 4 / std::max(pixels, 1.0));
   // Each thread starts on its own range, so that loop after loop it finds its data in its own
@@ -86,6 +86,7 @@ void Job::parallel_for(std::ptrdiff_t count, double pixels,
   for (int t = 0; t < threads; ++t)
     ranges[t].next = count * t / threads, ranges[t].end = count * (t + 1) / threads;
 
+  std::atomic<std::ptrdiff_t> done{0};
   std::atomic<bool> failed{false};
   std::exception_ptr failure;
   on_threads(threads, [&](int thread) {
@@ -94,7 +95,9 @@ void Job::parallel_for(std::ptrdiff_t count, double pixels,
         Range& range = ranges[(thread + turn) % threads];
         for (std::ptrdiff_t first; !failed && (first = range.next.fetch_add(batch)) < range.end;) {
           for (auto i = first; i < std::min(first + batch, range.end); ++i) body(i);
-          if (thread == 0) poll();
+          const double fraction =
+              counts == Counts::yes ? double(done += batch) / (count + batch) : 0;
+          if (thread == 0) reach(fraction);
         }
       }
     } catch (...) {  // An exception that left the OpenMP region would abort the process.

@@ -13,11 +13,14 @@ class Job {
  public:
   explicit Job(const Execution& execution);
 
+  /// Whether a loop is the whole job, so that its count is the progress.
+  enum class Counts { no, yes };
+
   /// Runs body(0) ... body(count - 1), in any order, and rethrows the first exception. The body
   /// must not use this job. `pixels` is a rough count of the pixels that one call touches, so that
   /// small loops stay on one thread.
   void parallel_for(std::ptrdiff_t count, double pixels,
-                    const std::function<void(std::ptrdiff_t)>& body);
+                    const std::function<void(std::ptrdiff_t)>& body, Counts counts = Counts::no);
 
   /// Records the fraction done, which never goes back.
   void reach(double fraction);

@@ -77,13 +77,15 @@ Image read(const ImageView& view, const ImageView& mask, const Lattice& lattice,
 
 void sample(const Image& image, int channel, const Matrix& image_from_box, const Shape& shape,
             float fill, float* out) {
+  // A fit uses no extrapolated value, but must not lose the edge to rounding.
+  constexpr double kRounding = 1e-4;
   const Shape& from = image.lattice.shape;
   kernels::get().resample(
       {image.channel(channel),
        PixelType::f32,
        {from[0], from[1], from[2]},
        {from[1] * from[2], from[2], 1}},
-      {image_from_box.data(), 1, fill, {}},
+      {image_from_box.data(), 1, kRounding, fill, {}},
       {out, nullptr, {shape[0], shape[1], shape[2]}, {shape[1] * shape[2], shape[2]}});
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "image/defects.hpp"
 #include "image/filter.hpp"
 
 namespace congeal {
@@ -29,7 +30,11 @@ Box support(const Box& box, const Shape& steps, const Shape& within) {
 
 Pyramid::Pyramid(const ImageView& view, const ImageView& mask, const Matrix& frame_from_index,
                  std::vector<Tone> tones, double finest_pixel, int levels)
-    : view_(view), mask_(mask), tones_(std::move(tones)), rungs_(1) {
+    : view_(view),
+      mask_(mask),
+      tones_(std::move(tones)),
+      spiky_(has_outliers(view, tones_)),
+      rungs_(1) {
   Lattice lattice = rungs_[0].image.lattice = {view.grid.shape, frame_from_index};
   for (int level = 0; level < levels; ++level) {
     for (Shape steps; volume(steps = lattice.halving(std::ldexp(finest_pixel, level))) > 1;) {
@@ -51,8 +56,10 @@ Image Pyramid::read_rung(std::size_t rung, const Box& box, std::vector<Tone> ton
   const bool as_it_is = tones.empty();
   tones.resize(view_.channels);
   if (stored.channels > 0) return congeal::read(stored.view(), {}, stored.lattice, box, tones);
-  if (rung > 0) {
-    Image made = compute(rung, box);
+  if (rung > 0 || spiky_) {
+    Image made =
+        rung > 0 ? compute(rung, box) : congeal::read(view_, mask_, stored.lattice, box, tones_);
+    if (rung == 0) remove_spikes(made);
     if (as_it_is) return made;
     return congeal::read(made.view(), {}, made.lattice, {{}, box.shape}, tones);
   }

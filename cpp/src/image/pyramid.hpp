@@ -33,6 +33,7 @@ class Pyramid {
 
   ImageView view_, mask_;
   std::vector<Tone> tones_;
+  bool spiky_ = false;
   std::vector<Rung> rungs_;
   std::vector<std::size_t> rung_of_;
 };

@@ -27,6 +27,11 @@ void check_mask(const ImageView& mask, const Shape& shape, const std::string& wh
       what, " must be one channel of bytes, with a column stride of 1");
 }
 
+void check_window(const ImageView& mask, const Shape& shape, const std::string& what) {
+  check_mask(mask, shape, what);
+  require(kernels::get().range(channel_of(mask, 0)).high > 0, what, " is False everywhere");
+}
+
 kernels::Source channel_of(const ImageView& view, int channel, const Box& box) {
   kernels::Source source{nullptr, view.type, {}, {}};
   std::ptrdiff_t offset = channel * view.strides[3];
@@ -38,6 +43,13 @@ kernels::Source channel_of(const ImageView& view, int channel, const Box& box) {
   if (view.data)
     source.data = static_cast<const char*>(view.data) + offset * pixel_bytes(view.type);
   return source;
+}
+
+ImageView crop(const ImageView& view, const Box& box) {
+  ImageView part = view;
+  part.data = channel_of(view, 0, box).data;
+  part.grid.shape = box.shape;
+  return part;
 }
 
 }  // namespace congeal

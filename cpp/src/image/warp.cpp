@@ -44,7 +44,7 @@ class Warper {
     const Bytes planes(channels > 1 ? new char[channels * size * bytes_] : nullptr);
     for (int c = 0; c < channels; ++c) {
       char* out = planes ? planes.get() + c * size * bytes_ : pixels;
-      kernels::get().resample(channels_[c], {map.data(), order, options_.fill, ranges_[c]},
+      kernels::get().resample(channels_[c], {map.data(), order, 0.5, options_.fill, ranges_[c]},
                               {out, c == 0 ? valid : nullptr, {1, rows, cols}, {0, cols}});
     }
     if (planes) kernels::get().interleave(planes.get(), channels_[0].type, channels, size, pixels);

@@ -1,5 +1,6 @@
 #include "congeal/congeal.hpp"
 
+#include "joint/inputs.hpp"
 #include "joint/lighting.hpp"
 #include "joint/precision.hpp"
 #include "joint/rescue.hpp"
@@ -15,6 +16,7 @@ constexpr double kShiftTolerance = 0.2, kCoarseTolerance = 0.05, kFineTolerance 
 constexpr double kErrorShare = 0.3;
 // No more pixels are sampled than it takes to bring that error down to this.
 constexpr double kWantedError = 0.007;
+constexpr double kFewestSamples = 1 << 15;
 // If less of a level's detail than this is signal, the next finer level would only add noise.
 constexpr double kLeastSignal = 0.4;
 
@@ -44,7 +46,10 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
   Verdict verdict(shard.items.size());
 
   for (int level = coarsest; shard.members().size() >= 2; --level) {
-    const Recipe recipe(result.features, options.criterion, shard.two_level());
+    Recipe recipe(result.features, options.criterion, shard.two_level());
+    if (options.features == Features::automatic && recipe.features == Features::intensity) {
+      recipe.loss.tail *= 3;  // The residuals were found to be noise, with few outliers.
+    }
     shard.enter(samples, recipe);
     if (level == coarsest) {
       const Family shifts(Model::translation, family.dims());
@@ -66,16 +71,16 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
     if (level == 0 || (verdict.coherent() && constrained && precision.signal < kLeastSignal)) break;
 
     if (recipe.features == Features::intensity) {
-      for (Item& item : shard.items) item.adopt_tones();
+      for (Item& item : shard.items) item.descent.adopt_into(item.tones);
     } else if (options.features == Features::automatic && level >= judged &&
                evenly_lit(shard, overview, job)) {
       result.features = Features::intensity;
     }
     tolerance = tolerance_below(level, precision);
     const double share = std::pow(precision.error / kWantedError, 2);
-    samples = level > judged
-                  ? whole(judged)
-                  : focus(samples, precision.information.data(), share, wanted(level - 1));
+    samples = level > judged ? whole(judged)
+                             : focus(samples, precision.information.data(), {share, kFewestSamples},
+                                     wanted(level - 1));
   }
   verdict.report(shard.items, constrained, options.reference, result);
 }
@@ -84,7 +89,7 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
 
 CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions& options) {
   Job job(options.execution);
-  const Frame frame(items, options);
+  const Frame frame = template_frame(items, options);
   const Family family(options.model, frame.grid().dims());
   Shard shard(items, options, frame, job);
 
@@ -99,9 +104,9 @@ CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions&
   for (std::size_t i = 0; i < items.size(); ++i) {
     const Item& item = shard.items[i];
     const bool stays = !item.usable || int(i) == options.reference;
-    result.starts.push_back(frame.transform(i, Matrix::Identity()));
+    result.starts.push_back(frame.transform(item.placement, Matrix::Identity()));
     result.transforms.push_back(stays ? result.starts[i]
-                                      : frame.transform(i, item.pose * to_output));
+                                      : frame.transform(item.placement, item.pose * to_output));
   }
   job.reach(1);
   return result;

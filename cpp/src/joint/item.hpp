@@ -1,9 +1,7 @@
 #pragma once
 
 #include "congeal/congeal.hpp"
-#include "solve/agreement.hpp"
-#include "solve/descent.hpp"
-#include "solve/patches.hpp"
+#include "solve/refine.hpp"
 
 namespace congeal {
 
@@ -17,17 +15,10 @@ struct Recipe {
   Recipe(Features kind, Criterion criterion, bool two_level);
 };
 
-/// The limits on a pose, in the frame's units, about the pose `anchor` of the output frame.
-struct Limits {
-  int dims;
-  double shift, radians, scale;
-  Matrix anchor = Matrix::Identity();
-
-  Matrix apply(const Matrix& pose) const;
-};
-
 /// One member of a set, and where it stands.
 struct Item {
+  /// Where its indices start in the frame.
+  Matrix placement;
   Pyramid pyramid;
   /// Takes the pyramid's values to the template's scale of intensity.
   std::vector<Tone> tones;
@@ -43,20 +34,6 @@ struct Item {
   Descent descent;
 
   Patches extract(const Samples& samples, const Recipe& recipe) const;
-  /// Folds the gains and offsets that the steps have found into the tones.
-  void adopt_tones();
 };
-
-/// A pose after steps against one fixed table.
-struct Refined {
-  Matrix pose = Matrix::Identity();
-  Descent descent{};
-  Agreement agreement{};
-};
-
-/// Steps an item on from `start` until it moves by less than `tolerance` pixels. `own`, unless
-/// null, is the item's share of the table, which is left out of the agreement.
-Refined refine(const Patches& patches, Refined start, const Table& table, const float* own,
-               const Limits& limits, double tolerance);
 
 }  // namespace congeal

@@ -4,13 +4,12 @@
 #include <cmath>
 
 #include "core/median.hpp"
+#include "solve/constraint.hpp"
 
 namespace congeal {
 namespace {
 
 constexpr std::size_t kItemsTried = 5;
-// Two halves tell signal from noise only roughly, so a direction never counts for less than this.
-constexpr double kLeastSignal = 0.02;
 // A direction is free if less of its detail than this is signal, or if it has less than this share
 // of the strongest direction's information, which is what pixelation alone leaves.
 struct Least {
@@ -33,21 +32,12 @@ Table noise_table(const Stage& stage) {
 }  // namespace
 
 Precision assess_precision(const Stage& stage, bool coarse) {
-  using Solver = Eigen::GeneralizedSelfAdjointEigenSolver<Hessian>;
   const Table& table = stage.table;
-  if (!(table.hessian.trace() > 0)) return {HUGE_VAL, 0, false, table.information_map()};
-  const Hessian seen =
-      table.hessian + table.metric * (1e-6 * table.hessian.trace() / table.metric.trace());
   const Table noise = noise_table(stage);
-  const Hessian signal = table.hessian - noise.hessian;
+  const Constraint constraint(table, noise.hessian);
   Buffer information = table.information_map();
   const Buffer spurious = noise.information_map();
   for (int i = 0; i < table.samples.size(); ++i) information[i] -= spurious[i];
-  const Solver shares(signal, seen), strengths(signal, table.metric);
-  const Hessian covariance =
-      shares.eigenvectors() *
-      shares.eigenvalues().cwiseMax(kLeastSignal).cwiseInverse().asDiagonal() *
-      shares.eigenvectors().transpose();
 
   std::vector<const Item*> members;
   for (const Item& item : stage.shard.items) {
@@ -56,15 +46,13 @@ Precision assess_precision(const Stage& stage, bool coarse) {
   std::vector<double> scatters(std::min(members.size(), kItemsTried));
   stage.job.parallel_for(scatters.size(), double(table.start(table.channels)), [&](std::size_t i) {
     const Item& item = *members[i * members.size() / scatters.size()];
-    scatters[i] = item.descent.scatter(table, item.values, covariance);
+    scatters[i] = item.descent.scatter(table, item.values, constraint.covariance);
   });
   // Drawn shapes differ by style and not by noise, so there all detail counts.
   const Least least = coarse ? kToConstrainCoarse : kToConstrain;
-  const bool constrained =
-      (stage.shard.two_level() || shares.eigenvalues()[0] > least.signal) &&
-      strengths.eigenvalues()[0] > least.conditioning * strengths.eigenvalues().maxCoeff();
-  return {std::sqrt(median(scatters)), shares.eigenvalues().mean(), constrained,
-          std::move(information)};
+  const bool constrained = (stage.shard.two_level() || constraint.weakest_signal > least.signal) &&
+                           constraint.conditioning > least.conditioning;
+  return {std::sqrt(median(scatters)), constraint.signal, constrained, std::move(information)};
 }
 
 }  // namespace congeal

@@ -8,12 +8,17 @@
 namespace congeal {
 namespace {
 
-// An item is in doubt if its score is below this share of a good one's.
-constexpr double kDoubtShare = 0.6;
-// A jump must end above this share of a good score, and start below this share of its end.
+// An item is in doubt if its score is below this share of a good one's, or if what it lacks of 1 is
+// this many times what a good one lacks, and some more. The second catches a repeating pattern.
+constexpr double kDoubtShare = 0.6, kDoubtRatio = 2, kDoubtMargin = 0.04, kBeyondDoubt = 0.9;
+// A jump must end above this share of a good score. It must start below this share of its end, or
+// else halve what the score lacks.
 constexpr double kJumpShare = 0.75;
 // So many of those are tried; only if one of them moves are the rest.
 constexpr std::size_t kProbes = 2;
+constexpr std::size_t kStartsTried = 4;
+// What counts as a good score when no two items are known to match yet.
+constexpr double kUnprovenGood = 0.7;
 constexpr int kMostRounds = 4;
 constexpr double kTolerance = 0.1;
 
@@ -48,6 +53,10 @@ struct Doubt {
   const float* own;
 };
 
+bool in_doubt(double score, double good) {
+  return score < kDoubtShare * good || 1 - score > kDoubtRatio * (1 - good) + kDoubtMargin;
+}
+
 // Moves an item to the best pose that the search finds, if that fits `fine` well beyond both chance
 // and its present score. Items that merely resemble each other do not, so a 6 is not made a 9.
 bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fine, double good) {
@@ -56,18 +65,27 @@ bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fin
   const Patches patches = item.extract(coarse.table.samples, coarse.recipe);
   const float* own = coarse.values[doubt.index].data();
   Refined best;
-  for (const Matrix& start : search_starts(coarse.table, patches.whole(), own, limits.radians)) {
+  const auto consider = [&](const Matrix& pose, double least_evidence) {
+    const Refined found = refine(item.patches, {pose}, fine, doubt.own, limits, kTolerance);
+    if (found.agreement.score > best.agreement.score && found.agreement.evidence() > least_evidence)
+      best = found;
+  };
+  for (const Matrix& start : search_starts(coarse.table, patches.whole(), own,
+                                           rotations(fine.family, limits.radians), kStartsTried)) {
     const Refined rough =
         refine(patches, {limits.apply(start)}, coarse.table, own, limits, kTolerance);
-    if (rough.agreement.score < doubt.score) continue;
-    const Refined found = refine(item.patches, {rough.pose}, fine, doubt.own, limits, kTolerance);
-    if (found.agreement.score > best.agreement.score) best = found;
+    if (rough.agreement.score > doubt.score) consider(rough.pose, kBeyondChance);
+  }
+  // Fine patterns and small spots may not show at the coarsest level. With shifts alone to choose
+  // from, chance reaches less far.
+  if (in_doubt(best.agreement.score, std::max(good, kBeyondDoubt)) && fine.family.dims() == 2) {
+    for (const Matrix& start :
+         search_starts(fine, item.patches.whole(), doubt.own, {unshifted(item.pose)}, kStartsTried))
+      consider(limits.apply(start), kBeyondChance * 0.6);
   }
   const double score = best.agreement.score;
-  if (best.agreement.evidence() < kBeyondChance || score < kJumpShare * good ||
-      doubt.score > kJumpShare * score) {
-    return false;
-  }
+  const bool gains = doubt.score < kJumpShare * score || 1 - doubt.score > 2 * (1 - score);
+  if (score <= 0 || score < kJumpShare * good || !gains) return false;
   item.pose = best.pose;
   item.descent = {};
   return true;
@@ -79,7 +97,10 @@ bool jump_all(Stage& stage, std::vector<Doubt> doubts, const Samples& overview,
               const std::vector<const Item*>& goal, const Table& fine, double good) {
   std::stable_sort(doubts.begin(), doubts.end(),
                    [](auto& a, auto& b) { return a.score < b.score; });
-  while (!doubts.empty() && doubts.back().score >= kDoubtShare * good) doubts.pop_back();
+  // Unless all scores are high, the worst item is tried regardless: a pattern that nearly repeats
+  // can leave all of them equally wrong.
+  const std::size_t fewest = goal.size() == 1 && doubts[0].score < kBeyondDoubt;
+  while (doubts.size() > fewest && !in_doubt(doubts.back().score, good)) doubts.pop_back();
   if (doubts.empty()) return false;
   if (doubts.size() > kProbes) std::swap(doubts[1], doubts[doubts.size() / 2]);
 
@@ -131,11 +152,12 @@ bool jump_to_leader(Stage& stage, const Samples& overview) {
       doubts.size(), double(fine.table.start(fine.table.channels)), [&](std::size_t i) {
         doubts[i].score = agreement(fine.table, items[doubts[i].index].values, nullptr).score;
       });
-  // Two items that each correlate by c with the truth correlate by c^2 with each other.
-  const double score = leader.agreement.score;
-  const bool coherent = leader.agreement.evidence() > kBeyondChance;
-  return jump_all(stage, doubts, overview, {&leader}, fine.table,
-                  std::max(score * score, coherent ? 0.0 : 0.7));
+  // Two items that each correlate by c with the truth correlate by c^2 with each other. Where the
+  // set has split, the leader's own group shows better what a good score is.
+  double good = leader.agreement.evidence() > kBeyondChance ? std::pow(leader.agreement.score, 2)
+                                                            : kUnprovenGood;
+  for (const Doubt& doubt : doubts) good = std::max(good, doubt.score);
+  return jump_all(stage, doubts, overview, {&leader}, fine.table, good);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/median.hpp"
+#include "image/defects.hpp"
 #include "image/features.hpp"
 
 namespace congeal {
@@ -47,32 +48,36 @@ void Shard::for_each_item(double pixels, Body body) {
   });
 }
 
-Shard::Shard(const std::vector<ImageView>& views, const CongealOptions& options, const Frame& frame,
-             Job& job)
-    : items(views.size()),
+Shard::Shard(const std::vector<ImageView>& inputs, const CongealOptions& options,
+             const Frame& frame, Job& job)
+    : items(inputs.size()),
       limits{frame.grid().dims(), options.bounds.shift / frame.radius(),
              options.bounds.rotation * double(EIGEN_PI) / 180, options.bounds.scale},
       job_(job),
       reference_(options.reference) {
-  const double pixels = double(frame.grid().size()) * views[0].channels;
-  const auto mask = [&](auto i) {
-    return options.item_masks.empty() ? ImageView{} : options.item_masks[i];
-  };
+  const double pixels = double(frame.grid().size()) * inputs[0].channels;
+  std::vector<ImageView> views = inputs, masks = options.item_masks;
+  masks.resize(views.size());
+  const std::optional<Box> inside = inside_padding(inputs);
   std::vector<std::vector<Tone>> tones(items.size());
   job.parallel_for(std::ptrdiff_t(items.size()), pixels / 4, [&](std::ptrdiff_t i) {
-    tones[i] = unit_tones(views[i], mask(i));
+    items[i].placement =
+        frame.place(views[i].grid, options.init.empty() ? nullptr : &options.init[i]);
+    if (inside) views[i] = crop(views[i], *inside), masks[i] = crop(masks[i], *inside);
+    tones[i] = unit_tones(views[i], masks[i]);
     items[i].usable = items[i].member =
         std::any_of(tones[i].begin(), tones[i].end(), [](Tone tone) { return tone.scale > 0; });
   });
   if (options.features == Features::bins) share_tones(tones);
 
+  const Matrix from_crop = translation(to_point(inside.value_or(Box{}).corner));
   std::vector<double> greynesses(items.size(), NAN);
   const std::size_t stride = (items.size() + kGreynessItems - 1) / kGreynessItems;
   for_each_item(2 * pixels, [&](Item& item, std::size_t i) {
-    item.pyramid =
-        Pyramid(views[i], mask(i), frame.placement(i), tones[i], frame.pixel(0), frame.levels());
+    item.pyramid = Pyramid(views[i], masks[i], item.placement * from_crop, tones[i], frame.pixel(0),
+                           frame.levels());
     item.tones = standard_tones(item.pyramid.read(frame.levels() - 1));
-    if (i % stride == 0) greynesses[i] = greyness(read_sparsely(views[i], mask(i), tones[i]));
+    if (i % stride == 0) greynesses[i] = greyness(read_sparsely(views[i], masks[i], tones[i]));
   });
   two_level_ = median(greynesses) < kMostTwoLevelGreyness;
 }

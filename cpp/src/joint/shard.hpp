@@ -2,8 +2,8 @@
 
 #include "geometry/poses.hpp"
 #include "joint/field.hpp"
-#include "joint/frame.hpp"
 #include "joint/item.hpp"
+#include "solve/frame.hpp"
 
 namespace congeal {
 
@@ -18,7 +18,7 @@ struct Motion {
 /// pass between a shard and the rest.
 class Shard {
  public:
-  Shard(const std::vector<ImageView>& views, const CongealOptions& options, const Frame& frame,
+  Shard(const std::vector<ImageView>& inputs, const CongealOptions& options, const Frame& frame,
         Job& job);
 
   std::vector<Item> items;

@@ -14,6 +14,8 @@ namespace {
 constexpr double kAlikeAtStart = 3, kFairScore = 0.38, kHighScore = 0.65, kHighScoreEvidence = 2.5;
 // An item matches if it has these shares of a typical item's score and evidence.
 constexpr double kLeastScoreShare = 0.45, kLeastEvidenceShare = 0.25;
+// A low score is put down to noise if the item has this share of a good item's detail.
+constexpr double kLeastSlopeShare = 0.7;
 // In the last level's pixels.
 constexpr double kMostPull = 0.5;
 // Stripes agree this well, though along them they offer no evidence.
@@ -57,9 +59,12 @@ bool Verdict::update(std::vector<Item>& items, int level) {
   const double significance = over(items, &Agreement::significance, 0.75);
   if (significance >= significance_ || level == level_) {
     significance_ = significance, level_ = level;
+    const double slope = over(items, &Agreement::slope, 0.75);
     for (std::size_t i = 0; i < items.size(); ++i) {
       const Agreement& own = agreements_[i] = items[i].agreement;
-      matched_[i] = own.score > std::max(kLeastScoreShare * score, 0.0) &&
+      const bool just_noisy =
+          own.slope > kLeastSlopeShare * slope && own.evidence() > kBeyondChance;
+      matched_[i] = (just_noisy || own.score > std::max(kLeastScoreShare * score, 0.0)) &&
                     own.evidence() > std::min(kLeastEvidenceShare * evidence, kBeyondChance);
     }
   }

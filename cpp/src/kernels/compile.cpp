@@ -1,4 +1,5 @@
 // Compiled once for each instruction set, with CONGEAL_ISA as its name.
+#include "kernels/convolve.hpp"
 #include "kernels/filter.hpp"
 #include "kernels/least_squares.hpp"
 #include "kernels/pixels.hpp"
@@ -29,6 +30,7 @@ const Kernels CONGEAL_ISA{
     gram,
     project,
     compare_detail,
+    convolve,
     correlate,
 };
 

@@ -42,7 +42,8 @@ struct Range {
 struct Resampling {
   const double* source_from_target;  ///< 4 x 4, row-major.
   int order;                         ///< 0, 1 or 3.
-  double fill;
+  /// Positions `reach` or more beyond the outermost pixel centres take `fill`.
+  double reach, fill;
   Range range;  ///< Cubic results are clipped to this.
 };
 
@@ -73,6 +74,22 @@ struct Columns {
 struct Residual {
   const float *samples, *mean, *weight, *energy;
   float gain, offset, softness;
+};
+
+/// One layer of a network, on pixels whose channels are adjacent.
+struct Convolution {
+  /// [kernel row][kernel col][input][output], then a bias for each output.
+  const float* weights;
+  int inputs, outputs;  ///< `outputs` is a multiple of kBlock.
+  int kernel, stride;
+  bool rectify;
+};
+
+/// Such pixels. Strides are in floats.
+struct Activations {
+  float* data;
+  int rows, cols;
+  std::ptrdiff_t row_stride, col_stride;
 };
 
 struct Kernels {
@@ -126,6 +143,9 @@ struct Kernels {
   /// (ab)^2, and ab times that of the next sample.
   void (*compare_detail)(const float* samples, const float* own, const float* mean,
                          const float* count, const float* weight, int step, int size, double* out);
+
+  /// Output (0, 0) is made from the window that starts at input (0, 0).
+  void (*convolve)(const Convolution&, const Activations& in, const Activations& out);
 
   /// Adds to out[shift] the sum of a[p] * b[p + shift], for shifts in [0, shifts) on each axis. All
   /// are packed; b has shape + shifts - 1, and shifts[2] is a multiple of kBlock.

@@ -9,8 +9,6 @@
 namespace congeal::kernels {
 namespace {
 
-// Rounding must not push a pixel centre on the source's edge out of view.
-constexpr double kEdgeTolerance = 1e-4;
 // The processor cannot foresee slanted reads, so they are asked for this many rows ahead.
 constexpr int kRowsAhead = 5;
 // Beyond this many rows, a window costs more than staging.
@@ -125,7 +123,7 @@ class Tile {
           const Reals free = Projective ? coordinate(a) / coordinate(3) : coordinate(a);
           const Reals position = clamp(free, Reals{}, last[a]);
           const Indices cell = min(convert_lanes<Indices>(position), last_cell[a]);
-          outside += (free - position) * (free - position);
+          outside = max(outside, max(free - position, position - free));
           offset += a == 2 ? cell : cell * strides[a];
           store(&strip_.cells[a][i], cell);
           store(&strip_.fractions[a][i], position - convert_lanes<Reals>(cell));
@@ -140,6 +138,7 @@ class Tile {
   template <class Value, class Prepare = void (*)(int)>
   void for_each_strip(Value value, Prepare prepare = [](int) {}) {
     const Target to = target_;
+    const Real reach = Real(how_.reach);
     const Reals fill = all<Reals>(Real(how_.fill));
     const int width = width_, strip_rows = kStrip / width;
     for (int first_row = 0; first_row < to.shape[1]; first_row += strip_rows) {
@@ -154,7 +153,7 @@ class Tile {
       for (int row = first_row, i = 0; row < first_row + rows; ++row) {
         for (int col = 0; col < width; col += kWidth, i += kWidth) {
           const ptrdiff_t at = row * to.strides[1] + col, left = to.shape[2] - col;
-          const auto in_view = load<Reals>(outside_ + i) <= Real(kEdgeTolerance * kEdgeTolerance);
+          const auto in_view = load<Reals>(outside_ + i) < reach;
           T* out = static_cast<T*>(to.data) + at;
           prefetch(out, 2 * to.strides[1] * ptrdiff_t{sizeof(T)});
           const auto found = value(i);
@@ -185,7 +184,7 @@ class Tile {
   bool projective_;
   ptrdiff_t ahead_ = 0;
   Strip strip_;
-  /// The squared distance by which each position of the strip misses the source.
+  /// The distance by which each position of the strip misses the source.
   alignas(64) Real outside_[kStrip];
 };
 

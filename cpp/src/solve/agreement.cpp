@@ -20,7 +20,9 @@ Agreement agreement(const Table& table, const float* values, const float* own) {
       kernels::get().compare_detail(values + at, own ? own + at : nullptr, table.mean.data() + at,
                                     table.count.data() + at, table.weight.data() + at, strides[a],
                                     table.samples.size(), sums.data());
-      along += sums;
+      // A channel that holds only noise has little weight.
+      sums.tail<2>() *= table.mass[c];
+      along += sums * table.mass[c];
     }
     total += along;
     axes += 1;
@@ -31,7 +33,8 @@ Agreement agreement(const Table& table, const float* values, const float* own) {
   // many along an axis count as one.
   const double correlation = std::clamp(total[4] / total[3], 0.05, 0.999);
   const double shared = std::sqrt(double(EIGEN_PI) / -std::log(correlation));
-  return {total[0] / std::sqrt(total[1] * total[2]), significance / std::pow(shared, axes / 2.0)};
+  return {std::clamp(total[0] / std::sqrt(total[1] * total[2]), -1.0, 1.0),
+          significance / std::pow(shared, axes / 2.0), total[0] / total[2]};
 }
 
 }  // namespace congeal

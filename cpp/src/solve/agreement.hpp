@@ -14,6 +14,8 @@ struct Agreement {
   /// The evidence against chance, in standard deviations, along the axis that has least. It is low
   /// if the match rests on one blob or one edge.
   double significance = 0;
+  /// How much of the template's detail the image has. Unlike the score, noise does not lower it.
+  double slope = 0;
 
   /// The same against the scatter that is left, so that a near-perfect match of few pixels counts.
   double evidence() const { return significance / std::sqrt(1.01 - score * score); }

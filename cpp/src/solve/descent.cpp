@@ -6,8 +6,6 @@
 namespace congeal {
 namespace {
 
-// Degrees of freedom of the robust loss: 99% efficient if the noise is Gaussian after all.
-constexpr double kTailWeight = 20;
 // The linearisation holds for about this far, in pixels.
 constexpr double kLongestStep = 1.5;
 // Keeps the step finite along a direction that the template does not constrain.
@@ -23,7 +21,7 @@ Descent::Projection Descent::project(const Table& table, const float* values, in
   const std::ptrdiff_t at = table.start(channel) + first;
   kernels::Columns columns = table.columns(channel, first);
   if (!table.loss.fit_tone) columns.count = n;
-  const float softness = table.loss.robust ? float(1 / (kTailWeight * misfit_)) : 0;
+  const auto softness = float(1 / (table.loss.tail * misfit_));
   double sums[kernels::kMostColumns + 2];
   kernels::get().project(
       {values + at, table.mean.data() + at, table.weight.data() + at, table.energy.data() + at,
@@ -72,7 +70,10 @@ const Parameters& Descent::aim(const Table& table, const float* values,
   // good one unbiased.
   const Parameters stiffness = table.loss.redundancy * misfit_ * table.prior.cwiseInverse();
   hessian.diagonal() += stiffness;
-  newton_ = -hessian.llt().solve(slope * gradient + stiffness.cwiseProduct(deviation));
+  gradient = slope * gradient + stiffness.cwiseProduct(deviation);
+  const int free = std::min(free_, n);
+  newton_.setZero(n);
+  newton_.head(free) = -hessian.topLeftCorner(free, free).llt().solve(gradient.head(free));
   return newton_.allFinite() ? newton_ : newton_ = table.drift;
 }
 
@@ -92,6 +93,14 @@ Matrix Descent::move(const Table& table) {
   last_newton_ = newton;
   last_step_ = newton * (boost_ * kLongestStep / std::max(pull_, kLongestStep));
   return table.family.exp(last_step_);
+}
+
+void Descent::adopt_into(std::vector<Tone>& tones) const {
+  for (std::size_t c = 0; c < matches_.size(); ++c) {
+    if (tones[c].scale == 0) continue;
+    tones[c].offset += matches_[c].offset / tones[c].scale;
+    tones[c].scale /= std::clamp(matches_[c].gain, 0.5f, 2.0f);
+  }
 }
 
 // Stretches of a few rows are taken as independent, which covers noise that neighbours share. The

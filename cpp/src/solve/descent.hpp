@@ -7,10 +7,12 @@ namespace congeal {
 /// One image's Gauss-Newton steps towards a table, and what it learns from one step to the next.
 class Descent {
  public:
-  /// The image is about gain * template + offset.
-  struct Match {
-    float gain = 1, offset = 0;
-  };
+  Descent() = default;
+  /// One that moves only along the first `free` generators, and so within a smaller model.
+  explicit Descent(int free) : free_(free) {}
+
+  /// Forgets the steps so far, as for a new Hessian, and keeps what is known of the residuals.
+  void restart() { boost_ = 1, last_step_.resize(0); }
 
   /// Finds the Gauss-Newton step of an image whose features at the table's samples are `values`,
   /// and whose pose has the given deviation.
@@ -24,9 +26,16 @@ class Descent {
 
   /// The RMS displacement, in the level's pixels, that the last step asked for.
   double pull() const { return pull_; }
-  const std::vector<Match>& matches() const { return matches_; }
+  /// The image's contrast over the template's, if they match at all.
+  double gain() const;
+  /// Folds the gains and offsets that the steps have found into the tones that made the values.
+  void adopt_into(std::vector<Tone>& tones) const;
 
  private:
+  /// The image is about gain * template + offset.
+  struct Match {
+    float gain = 1, offset = 0;
+  };
   struct Projection {
     Parameters gradient;
     Eigen::Vector2d tone = Eigen::Vector2d::Zero();
@@ -34,8 +43,8 @@ class Descent {
   };
   Projection project(const Table& table, const float* values, int channel, int first,
                      int size) const;
-  double gain() const;
 
+  int free_ = kMostParameters;
   std::vector<Match> matches_;
   /// The variance of the weighted residuals, where the template has detail.
   double misfit_ = 1;

@@ -7,7 +7,7 @@
 namespace congeal {
 namespace {
 
-constexpr Shape kFlatTile{1, 32, 64}, kDeepTile{16, 16, 32};
+constexpr Shape kFlatTile{1, 24, 32}, kDeepTile{16, 16, 32};
 // Fewer tiles than this would leave the fit at the mercy of one occluder or moving object.
 constexpr double kFewestTiles = 16;
 // Bounds the time and memory that one item takes, whatever its size.
@@ -85,7 +85,7 @@ std::vector<std::size_t> pick_tiles(const std::vector<double>& information, doub
 
 }  // namespace
 
-Samples focus(const Samples& coarser, const float* information, double share, const Image& wanted) {
+Samples focus(const Samples& coarser, const float* information, Budget needs, const Image& wanted) {
   const int level = coarser.level() - 1;
   const double pixel = coarser.pixel() / 2;
   const Lattice& lattice = wanted.lattice;
@@ -98,7 +98,8 @@ Samples focus(const Samples& coarser, const float* information, double share, co
   const Box box = informative_box(coarser, information, lattice);
   const double covered =
       coarser.size() * coarser.lattice().spacing().prod() / lattice.spacing().prod();
-  const double budget = std::clamp(share * covered, kFewestTiles * volume(tile), kMostSamples);
+  const double budget = std::clamp(
+      needs.share * covered, std::max(needs.fewest, kFewestTiles * volume(tile)), kMostSamples);
   if (volume(box.shape) <= std::min(kTileCost * budget, 2 * kMostSamples)) {
     return {level, pixel, wanted, box.shape, {box.corner}};
   }

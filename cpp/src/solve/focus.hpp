@@ -4,9 +4,14 @@
 
 namespace congeal {
 
+/// How many samples a level needs: a share of what the coarser level covered, and no fewer than
+/// `fewest`.
+struct Budget {
+  double share, fewest;
+};
+
 /// The samples of the next finer level, of which `wanted` is the whole: only where there is
-/// `information` (an array over the `coarser` samples), and only enough to hold about `share` of
-/// it.
-Samples focus(const Samples& coarser, const float* information, double share, const Image& wanted);
+/// `information` (an array over the `coarser` samples), and no more than the budget.
+Samples focus(const Samples& coarser, const float* information, Budget needs, const Image& wanted);
 
 }  // namespace congeal

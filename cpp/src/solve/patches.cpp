@@ -9,11 +9,14 @@ Patches::Patches(const Lattice& lattice, const Samples& samples, const Matrix& p
   constexpr int kRoomToMove = 4;
   for (const Lattice& box : samples.boxes()) {
     const Lattice seen{box.shape, pose * box.frame_from_index};
-    Image features = extract(samples.whole() ? Box{{}, lattice.shape}
-                                             : lattice.cover(seen, reach + kRoomToMove));
-    const Matrix index_from_frame = features.lattice.frame_from_index.inverse();
-    patches_.push_back({std::move(features), index_from_frame});
+    add(extract(samples.whole() ? Box{{}, lattice.shape}
+                                : lattice.cover(seen, reach + kRoomToMove)));
   }
+}
+
+void Patches::add(Image features) {
+  const Matrix index_from_frame = features.lattice.frame_from_index.inverse();
+  patches_.push_back({std::move(features), index_from_frame});
 }
 
 void Patches::sample(const Samples& samples, const Matrix& pose, float* out) const {

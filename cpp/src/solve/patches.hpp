@@ -14,6 +14,8 @@ class Patches {
   using Extract = std::function<Image(const Box&)>;
 
   Patches() = default;
+  /// The features of a whole image, for samples in one box.
+  explicit Patches(Image whole) { add(std::move(whole)); }
   /// For an image whose level lies on `lattice`, and which will stay near `pose`. Features within
   /// `reach` pixels of a box's edge are not trusted.
   Patches(const Lattice& lattice, const Samples& samples, const Matrix& pose, int reach,
@@ -26,6 +28,8 @@ class Patches {
   const Image& whole() const { return patches_[0].features; }
 
  private:
+  void add(Image features);
+
   struct Patch {
     Image features;
     Matrix index_from_frame;

@@ -39,6 +39,7 @@ Table::Table(const Samples& where, const Family& model, int channel_count, Loss 
       weight(start(channels)),
       count(start(channels)),
       energy(start(channels)),
+      mass(channels),
       tone_covariance(channels),
       coupling(channels),
       metric(displacement_metric(samples, family)),
@@ -88,6 +89,7 @@ void Table::differentiate(Job& job) {
     for (int i = c * runs; i < (c + 1) * runs; ++i)
       gram += grams[i], information += informations[i];
     const Eigen::Matrix2d tone = gram.bottomRightCorner<2, 2>();
+    mass[c] = tone(1, 1);
     const bool solvable = loss.fit_tone && tone.determinant() > 1e-5 * tone(0, 0) * tone(1, 1);
     tone_covariance[c] = solvable ? tone.inverse().eval() : Eigen::Matrix2d::Zero();
     coupling[c] = gram.topRightCorner(n, 2).lazyProduct(tone_covariance[c]);

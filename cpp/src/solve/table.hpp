@@ -9,7 +9,8 @@ namespace congeal {
 /// How an image's residual from the template is weighed.
 struct Loss {
   bool fit_tone = false;  ///< Allow each channel a gain and an offset.
-  bool robust = false;    ///< Discount large residuals, as a Student's t density does.
+  /// Degrees of freedom of a Student's t density: the fewer, the less large residuals count.
+  double tail = HUGE_VAL;
   /// About this many neighbouring residuals count as one, against the prior.
   double redundancy = 1;
 };
@@ -33,6 +34,8 @@ struct Table {
   double information = 0;
   /// Columns' weight columns, with the tones eliminated.
   Hessian hessian;
+  /// Each channel's sum of weights.
+  std::vector<double> mass;
   /// For each channel, the inverse Hessian of (gain, offset), and how the gradient follows theirs.
   std::vector<Eigen::Matrix2d> tone_covariance;
   std::vector<Coupling> coupling;

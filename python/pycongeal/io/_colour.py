@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pycongeal._arrays import LUMA
 from pycongeal.io._file import Array, ImageFile
 from pycongeal.io._paths import abridge
 
 _KINDS = {1: "grey", 2: "grey with alpha", 3: "colour", 4: "colour with alpha"}
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 
 def harmonise(files: Sequence[ImageFile]) -> tuple[list[Array], list[str]]:
@@ -71,7 +71,7 @@ def _convert(item: Array, count: int, wanted: int) -> Array:
         item = item[..., None]
     colour = item[..., : 3 if count > 2 else 1]
     if count > 2 >= wanted:
-        grey = (colour @ _LUMA)[..., None]
+        grey = (colour @ LUMA)[..., None]
         colour = (grey if item.dtype.kind == "f" else grey.round()).astype(item.dtype)
     elif wanted > 2 >= count:
         colour = colour.repeat(3, axis=-1)

@@ -1,0 +1,21 @@
+// Parts of an image that are not the scene, and that would outweigh it in a fit.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "image/image.hpp"
+
+namespace congeal {
+
+/// Whether the view's range is set by a few pixels far above the rest, which may then be spikes.
+bool has_outliers(const ImageView& view, const std::vector<Tone>& unit_tones);
+
+/// Replaces single pixels that tower over noisy neighbours, as hot pixels and cosmic rays do. The
+/// image is under its unit tones.
+void remove_spikes(Image& image);
+
+/// The box inside a constant border that most of the images share, if they are of one size.
+std::optional<Box> inside_padding(const std::vector<ImageView>& images);
+
+}  // namespace congeal

@@ -1,0 +1,66 @@
+#include "joint/inputs.hpp"
+
+#include "core/median.hpp"
+#include "core/require.hpp"
+
+namespace congeal {
+namespace {
+
+// The coarsest level keeps at least this many pixels a side: enough to tell one pose from another.
+constexpr double kCoarsestSide2d = 20, kCoarsestSide3d = 12;
+
+void check(const std::vector<ImageView>& items, const CongealOptions& options) {
+  const std::size_t count = items.size();
+  require(count >= 2, "congealing needs at least two items, and got ", count);
+  require(options.item_masks.empty() || options.item_masks.size() == count, "item_masks has ",
+          options.item_masks.size(), " masks for ", count, " items");
+  require(options.init.empty() || options.init.size() == count, "init has ", options.init.size(),
+          " transforms for ", count, " items");
+  require(!options.reference || std::size_t(*options.reference) < count,
+          "reference must be the index of one of the ", count, " items");
+  require(options.bounds.shift >= 0, "max_shift must not be negative");
+  require(options.bounds.rotation >= 0, "max_rotation must not be negative");
+  require(options.bounds.scale >= 1, "max_scale is a ratio of at least 1, such as 1.2");
+  const int dims = items[0].grid.dims();
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string name = "item " + std::to_string(i);
+    check_view(items[i], name);
+    require(items[i].grid.dims() == dims, name, " and item 0 differ in dimension");
+    require(items[i].channels == items[0].channels, name, " has ", items[i].channels,
+            " channels, but item 0 has ", items[0].channels);
+    require(options.init.empty() || options.init[i].dims() == dims, "init for ", name, " is not ",
+            dims, "-D");
+    if (!options.item_masks.empty() && options.item_masks[i].data) {
+      check_mask(options.item_masks[i], items[i].grid.shape, "the mask of " + name);
+    }
+  }
+}
+
+// The median, so that one stray picture does not resize the output.
+Shape median_shape(const std::vector<ImageView>& items) {
+  Shape shape;
+  std::vector<double> lengths(items.size());
+  for (int a = 0; a < 3; ++a) {
+    for (std::size_t i = 0; i < items.size(); ++i) lengths[i] = items[i].grid.shape[a];
+    shape[a] = int(median(lengths));
+  }
+  return shape;
+}
+
+}  // namespace
+
+Frame template_frame(const std::vector<ImageView>& items, const CongealOptions& options) {
+  check(items, options);
+  Grid grid = items[options.reference.value_or(0)].grid;
+  if (options.shape) {
+    grid.shape = *options.shape;
+  } else if (!options.reference) {
+    grid.shape = median_shape(items);
+  }
+  check_grid(grid, "the template");
+  if (options.mask) check_window(*options.mask, grid.shape, "mask");
+  return {grid, options.mask.value_or(ImageView{}),
+          grid.dims() == 2 ? kCoarsestSide2d : kCoarsestSide3d};
+}
+
+}  // namespace congeal

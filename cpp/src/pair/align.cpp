@@ -1,0 +1,89 @@
+#include "congeal/align.hpp"
+
+#include "core/require.hpp"
+#include "pair/fine.hpp"
+
+namespace congeal {
+namespace {
+
+// A source with less than this share of the target's pixels takes the part of the reference, whose
+// samples should nearly all fall on the other image.
+constexpr double kSmallShare = 0.7;
+
+void check(const MaskedImage& input, const std::string& name) {
+  check_view(input.image, "the " + name);
+  if (input.mask.data) check_window(input.mask, input.image.grid.shape, name + "_mask");
+}
+
+// The share of the target's area that the source covers at its start, were it all in view.
+double relative_size(const Grid& source, const Grid& target, const Transform* init) {
+  const Matrix map =
+      init ? to_matrix(*init)
+           : to_matrix(target.world_from_index).inverse() * to_matrix(source.world_from_index);
+  const double depth = map.row(3).dot((to_point(source.shape) / 2).homogeneous());
+  return std::abs(map.determinant() / std::pow(depth, source.dims() + 1)) * source.size() /
+         target.size();
+}
+
+// From the moving image to the reference.
+AlignResult align_to(const Reference& reference, const MaskedImage& input, const Transform* init,
+                     Method method) {
+  const Picture moving(input, reference.frame, reference.frame.place(input.image.grid, init));
+  AlignResult result;
+  result.status = Status::underconstrained;
+  if (!reference.picture.usable() || !moving.usable()) return result;
+  return finish_pose(reference, moving, find_pose(reference, moving, method));
+}
+
+}  // namespace
+
+AlignResult align(const MaskedImage& source, const MaskedImage& target,
+                  const std::optional<Transform>& init, const AlignOptions& options) {
+  return align_many({source}, target, init ? std::vector{*init} : std::vector<Transform>{},
+                    options)[0];
+}
+
+std::vector<AlignResult> align_many(const std::vector<MaskedImage>& sources,
+                                    const MaskedImage& target, const std::vector<Transform>& init,
+                                    const AlignOptions& options) {
+  const int dims = target.image.grid.dims();
+  check(target, "target");
+  require(init.empty() || init.size() == sources.size(), "init has ", init.size(),
+          " transforms for ", sources.size(), " sources");
+  require(options.method != Method::clkn || dims == 2, "method \"clkn\" is for 2-D images");
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    check(sources[i], "source");
+    require(
+        sources[i].image.grid.dims() == dims && sources[i].image.channels == target.image.channels,
+        "a source and the target differ in dimension or in channels");
+    if (init.empty()) continue;
+    require(init[i].dims() == dims, "init is not ", dims, "-D");
+    checked_inverse(to_matrix(init[i]), "init");
+  }
+  const Model model = options.model.value_or(dims == 2 ? Model::homography : Model::affine);
+  const Network& network = options.network ? *options.network : Network::shipped();
+
+  std::once_flag once;
+  std::optional<Reference> shared;
+  std::vector<AlignResult> results(sources.size());
+  Job job(options.execution);
+  job.parallel_for(
+      sources.size(), 1e5,
+      [&](std::size_t i) {
+        const Transform* start = init.empty() ? nullptr : &init[i];
+        if (relative_size(sources[i].image.grid, target.image.grid, start) >= kSmallShare) {
+          std::call_once(once, [&] { shared.emplace(target, model, network); });
+          results[i] = align_to(*shared, sources[i], start, options.method);
+          return;
+        }
+        const Transform back = start ? start->inverse() : Transform(dims);
+        results[i] =
+            align_to({sources[i], model, network}, target, start ? &back : nullptr, options.method);
+        if (results[i].transform) results[i].transform = results[i].transform->inverse();
+      },
+      Job::Counts::yes);
+  job.reach(1);
+  return results;
+}
+
+}  // namespace congeal
