@@ -40,7 +40,7 @@ Matrix Family::exp(const Parameters& weights) const {
   for (int k = 0; k < weights.size(); ++k) log += weights[k] * generators_[k];
   // Steps are small, so the plain series ends in a few terms.
   Matrix sum = Matrix::Identity() + log, term = log;
-  for (int n = 2; term.squaredNorm() > 1e-26 && n < 64; ++n) {
+  for (int n = 2; term.squaredNorm() > 1e-24 && n < 64; ++n) {
     term = term * log * (1.0 / n);
     sum += term;
   }

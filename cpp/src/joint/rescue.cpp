@@ -15,7 +15,7 @@ constexpr double kDoubtShare = 0.6, kDoubtRatio = 2, kDoubtMargin = 0.04, kBeyon
 // else halve what the score lacks.
 constexpr double kJumpShare = 0.75;
 // So many of those are tried; only if one of them moves are the rest.
-constexpr std::size_t kProbes = 2;
+constexpr std::size_t kProbes = 2, kMostLostProbes = 6;
 constexpr std::size_t kStartsTried = 4;
 // What counts as a good score when no two items are known to match yet.
 constexpr double kUnprovenGood = 0.7;
@@ -64,6 +64,8 @@ bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fin
   const Limits& limits = stage.shard.limits;
   const Patches patches = item.extract(coarse.table.samples, coarse.recipe);
   const float* own = coarse.values[doubt.index].data();
+  // Drawn shapes have no noise, so a true match of theirs is close; less is a mere likeness.
+  const double least_score = stage.shard.two_level() ? kBeyondDoubt : 0;
   Refined best;
   const auto consider = [&](const Matrix& pose, double least_evidence) {
     const Refined found = refine(item.patches, {pose}, fine, doubt.own, limits, kTolerance);
@@ -74,7 +76,8 @@ bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fin
                                            rotations(fine.family, limits.radians), kStartsTried)) {
     const Refined rough =
         refine(patches, {limits.apply(start)}, coarse.table, own, limits, kTolerance);
-    if (rough.agreement.score > doubt.score) consider(rough.pose, kBeyondChance);
+    if (rough.agreement.score > std::max({doubt.score, kJumpShare * good, least_score}))
+      consider(rough.pose, kBeyondChance);
   }
   // Fine patterns and small spots may not show at the coarsest level. With shifts alone to choose
   // from, chance reaches less far.
@@ -85,7 +88,7 @@ bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fin
   }
   const double score = best.agreement.score;
   const bool gains = doubt.score < kJumpShare * score || 1 - doubt.score > 2 * (1 - score);
-  if (score <= 0 || score < kJumpShare * good || !gains) return false;
+  if (score <= least_score || score < kJumpShare * good || !gains) return false;
   item.pose = best.pose;
   item.descent = {};
   return true;
@@ -114,10 +117,12 @@ bool jump_all(Stage& stage, std::vector<Doubt> doubts, const Samples& overview,
     });
     return std::count(moved.begin(), moved.end(), true) > 0;
   };
-  // Those that would be flagged are all worth a try.
-  const auto lost =
-      std::count_if(doubts.begin(), doubts.end(), [&](auto& d) { return d.score < good / 3; });
-  const std::size_t probes = std::min(doubts.size(), kProbes + std::min<std::size_t>(lost, 6));
+  // Those that would be flagged are each worth a try.
+  const auto lost = std::count_if(doubts.begin(), doubts.end(), [&](const Doubt& doubt) {
+    return stage.shard.items[doubt.index].agreement.score < good / 2;
+  });
+  const std::size_t probes =
+      std::min(doubts.size(), kProbes + std::min<std::size_t>(lost, kMostLostProbes));
   return any_moves(0, probes) && any_moves(probes, doubts.size());
 }
 
