@@ -294,3 +294,13 @@ def test_progress_rises_to_one_and_can_cancel(movie):
 def test_any_small_motion_is_found(model, shape, seed, gain):
     source, target, truth = moved_pair(model, shape, seed)
     assert error(pc.align(gain * source, target, model=model), truth, shape) < 0.25
+
+
+def test_shared_padding_does_not_hold_the_pair_in_place(rng):
+    scene = planted.texture((110, 130), rng) + 2
+    source, target = (
+        np.pad(part, ((9, 4), (6, 0))) for part in (scene[:100, 7:], scene[5:105, :123])
+    )
+    for init in (None, pc.Transform.translation((-4, 6))):
+        found = pc.align(source, target, model="rigid", init=init).transform
+        np.testing.assert_allclose(found.matrix, [[1, 0, -5], [0, 1, 7], [0, 0, 1]], atol=0.02)

@@ -1,6 +1,7 @@
 #include "congeal/align.hpp"
 
 #include "core/require.hpp"
+#include "image/defects.hpp"
 #include "pair/fine.hpp"
 
 namespace congeal {
@@ -13,6 +14,24 @@ constexpr double kSmallShare = 0.7;
 void check(const MaskedImage& input, const std::string& name) {
   check_view(input.image, "the " + name);
   if (input.mask.data) check_window(input.mask, input.image.grid.shape, name + "_mask");
+}
+
+void check(const std::vector<MaskedImage>& sources, const MaskedImage& target,
+           const std::vector<Transform>& init, const AlignOptions& options) {
+  const int dims = target.image.grid.dims();
+  check(target, "target");
+  require(init.empty() || init.size() == sources.size(), "init has ", init.size(),
+          " transforms for ", sources.size(), " sources");
+  require(options.method != Method::clkn || dims == 2, "method \"clkn\" is for 2-D images");
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    check(sources[i], "source");
+    require(
+        sources[i].image.grid.dims() == dims && sources[i].image.channels == target.image.channels,
+        "a source and the target differ in dimension or in channels");
+    if (init.empty()) continue;
+    require(init[i].dims() == dims, "init is not ", dims, "-D");
+    checked_inverse(to_matrix(init[i]), "init");
+  }
 }
 
 // The share of the target's area that the source covers at its start, were it all in view.
@@ -35,31 +54,10 @@ AlignResult align_to(const Reference& reference, const MaskedImage& input, const
   return finish_pose(reference, moving, find_pose(reference, moving, method));
 }
 
-}  // namespace
-
-AlignResult align(const MaskedImage& source, const MaskedImage& target,
-                  const std::optional<Transform>& init, const AlignOptions& options) {
-  return align_many({source}, target, init ? std::vector{*init} : std::vector<Transform>{},
-                    options)[0];
-}
-
-std::vector<AlignResult> align_many(const std::vector<MaskedImage>& sources,
+std::vector<AlignResult> align_each(const std::vector<MaskedImage>& sources,
                                     const MaskedImage& target, const std::vector<Transform>& init,
                                     const AlignOptions& options) {
   const int dims = target.image.grid.dims();
-  check(target, "target");
-  require(init.empty() || init.size() == sources.size(), "init has ", init.size(),
-          " transforms for ", sources.size(), " sources");
-  require(options.method != Method::clkn || dims == 2, "method \"clkn\" is for 2-D images");
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    check(sources[i], "source");
-    require(
-        sources[i].image.grid.dims() == dims && sources[i].image.channels == target.image.channels,
-        "a source and the target differ in dimension or in channels");
-    if (init.empty()) continue;
-    require(init[i].dims() == dims, "init is not ", dims, "-D");
-    checked_inverse(to_matrix(init[i]), "init");
-  }
   const Model model = options.model.value_or(dims == 2 ? Model::homography : Model::affine);
   const Network& network = options.network ? *options.network : Network::shipped();
 
@@ -83,6 +81,41 @@ std::vector<AlignResult> align_many(const std::vector<MaskedImage>& sources,
       },
       Job::Counts::yes);
   job.reach(1);
+  return results;
+}
+
+}  // namespace
+
+AlignResult align(const MaskedImage& source, const MaskedImage& target,
+                  const std::optional<Transform>& init, const AlignOptions& options) {
+  return align_many({source}, target, init ? std::vector{*init} : std::vector<Transform>{},
+                    options)[0];
+}
+
+std::vector<AlignResult> align_many(const std::vector<MaskedImage>& sources,
+                                    const MaskedImage& target, const std::vector<Transform>& init,
+                                    const AlignOptions& options) {
+  check(sources, target, init, options);
+  std::vector<ImageView> views{target.image};
+  for (const MaskedImage& source : sources) views.push_back(source.image);
+  const std::optional<Box> inside = sources.empty() ? std::nullopt : inside_padding(views);
+  if (!inside) return align_each(sources, target, init, options);
+
+  // A border that the images share would hold them in place.
+  const auto cut = [&](const MaskedImage& one) {
+    return MaskedImage{crop(one.image, *inside), crop(one.mask, *inside)};
+  };
+  const Transform from_cut =
+      to_transform(translation(to_point(inside->corner)), target.image.grid.dims());
+  const Transform to_cut = from_cut.inverse();
+  std::vector<MaskedImage> parts;
+  std::vector<Transform> starts;
+  for (const MaskedImage& source : sources) parts.push_back(cut(source));
+  for (const Transform& start : init) starts.push_back(to_cut * start * from_cut);
+  std::vector<AlignResult> results = align_each(parts, cut(target), starts, options);
+  for (AlignResult& result : results) {
+    if (result.transform) result.transform = from_cut * *result.transform * to_cut;
+  }
   return results;
 }
 
