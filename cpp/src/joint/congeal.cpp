@@ -11,7 +11,7 @@ namespace congeal {
 namespace {
 
 // Tolerances, in a level's pixels: for the first shifts, for a coarse level, and for the finest.
-constexpr double kShiftTolerance = 0.2, kCoarseTolerance = 0.05, kFineTolerance = 0.02;
+constexpr double kShiftTolerance = 0.2, kCoarseTolerance = 0.1, kFineTolerance = 0.02;
 // Steps below this share of the error that noise causes are not worth taking.
 constexpr double kErrorShare = 0.3;
 // No more pixels are sampled than it takes to bring that error down to this.

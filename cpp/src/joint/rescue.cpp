@@ -19,6 +19,9 @@ constexpr std::size_t kProbes = 2, kMostLostProbes = 6;
 constexpr std::size_t kStartsTried = 4;
 // What counts as a good score when no two items are known to match yet.
 constexpr double kUnprovenGood = 0.7;
+// Two copies of one drawn shape score above this, and so many items are sure to hold two in place.
+constexpr double kCopyScore = 0.96;
+constexpr std::size_t kMany = 20;
 constexpr int kMostRounds = 4;
 constexpr double kTolerance = 0.1;
 
@@ -81,7 +84,8 @@ bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fin
   }
   // Fine patterns and small spots may not show at the coarsest level. With shifts alone to choose
   // from, chance reaches less far.
-  if (in_doubt(best.agreement.score, std::max(good, kBeyondDoubt)) && fine.family.dims() == 2) {
+  const bool solved = !in_doubt(best.agreement.score, std::max(good, kBeyondDoubt));
+  if (!solved && fine.family.dims() == 2) {
     for (const Matrix& start :
          search_starts(fine, item.patches.whole(), doubt.own, {unshifted(item.pose)}, kStartsTried))
       consider(limits.apply(start), kBeyondChance * 0.6);
@@ -102,7 +106,7 @@ bool jump_all(Stage& stage, std::vector<Doubt> doubts, const Samples& overview,
                    [](auto& a, auto& b) { return a.score < b.score; });
   // Unless all scores are high, the worst item is tried regardless: a pattern that nearly repeats
   // can leave all of them equally wrong.
-  const std::size_t fewest = goal.size() == 1 && doubts[0].score < kBeyondDoubt;
+  const std::size_t fewest = goal.size() == 1 && !doubts.empty() && doubts[0].score < kBeyondDoubt;
   while (doubts.size() > fewest && !in_doubt(doubts.back().score, good)) doubts.pop_back();
   if (doubts.empty()) return false;
   if (doubts.size() > kProbes) std::swap(doubts[1], doubts[doubts.size() / 2]);
@@ -126,19 +130,27 @@ bool jump_all(Stage& stage, std::vector<Doubt> doubts, const Samples& overview,
   return any_moves(0, probes) && any_moves(probes, doubts.size());
 }
 
+double median_score(const std::vector<Item>& items) {
+  std::vector<double> scores;
+  for (const Item& item : items) scores.push_back(item.usable ? item.agreement.score : NAN);
+  return median(scores);
+}
+
 // To the mean of the others, which is the less noisy goal.
 bool jump_to_template(Stage& stage, const Samples& overview) {
   std::vector<Doubt> doubts;
   std::vector<const Item*> members;
-  std::vector<double> scores;
   for (const Item& item : stage.shard.items) {
     if (!item.usable) continue;
     doubts.push_back(
         {std::size_t(&item - stage.shard.items.data()), item.agreement.score, item.values});
     members.push_back(&item);
-    scores.push_back(item.agreement.score);
   }
-  return jump_all(stage, doubts, overview, members, stage.table, median(scores));
+  // Subtler doubts arise only among close matches, and the leader has seen to those.
+  const double good = median_score(stage.shard.items);
+  const auto is_fair = [&](const Doubt& doubt) { return doubt.score >= kDoubtShare * good; };
+  doubts.erase(std::remove_if(doubts.begin(), doubts.end(), is_fair), doubts.end());
+  return jump_all(stage, doubts, overview, members, stage.table, good);
 }
 
 // To one good item, for a set so scattered that its mean is a blur, or that has split into groups.
@@ -162,6 +174,11 @@ bool jump_to_leader(Stage& stage, const Samples& overview) {
   double good = leader.agreement.evidence() > kBeyondChance ? std::pow(leader.agreement.score, 2)
                                                             : kUnprovenGood;
   for (const Doubt& doubt : doubts) good = std::max(good, doubt.score);
+  // Among many drawn shapes that fit each other well, none is a copy of the leader unless one
+  // already shows it.
+  const bool merely_alike = stage.shard.two_level() && doubts.size() >= kMany &&
+                            good < kCopyScore && median_score(items) > kUnprovenGood;
+  if (merely_alike) return false;
   return jump_all(stage, doubts, overview, {&leader}, fine.table, good);
 }
 
