@@ -1,5 +1,6 @@
 include(GNUInstallDirs)
 include(cmake/Eigen.cmake)
+include(cmake/Nanoflann.cmake)
 include(cmake/Weights.cmake)
 
 function(congeal_settings target)
@@ -20,7 +21,7 @@ function(congeal_internals target)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/kernels/compile\\.cpp$")
+file(GLOB kernels CONFIGURE_DEPENDS src/kernels/compile/*.cpp)
 add_library(congeal STATIC ${sources} ${CONGEAL_WEIGHTS_SOURCE})
 add_library(congeal::congeal ALIAS congeal)
 congeal_settings(congeal)
@@ -28,6 +29,7 @@ target_include_directories(congeal PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 congeal_internals(congeal)
+target_include_directories(congeal SYSTEM PRIVATE ${CONGEAL_NANOFLANN_DIR})
 
 if(CONGEAL_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
@@ -38,7 +40,7 @@ endif()
 
 # The kernels, once for each instruction set. No LTO, which could inline them into other code.
 function(congeal_kernels name)
-  add_library(congeal_${name} OBJECT src/kernels/compile.cpp)
+  add_library(congeal_${name} OBJECT ${kernels})
   congeal_settings(congeal_${name})
   set_target_properties(congeal_${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
   target_include_directories(congeal_${name} PRIVATE include src)

@@ -1,4 +1,4 @@
-#include "arrays.hpp"
+#include "points.hpp"
 
 PYBIND11_MODULE(_core, module) {
   module.def("default_workers", congeal::default_workers);
@@ -6,4 +6,8 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_warp(module);
   congeal::python::bind_align(module);
   congeal::python::bind_congeal(module);
+  congeal::python::bind_register(module);
+  congeal::python::bind_ransac(module);
+  congeal::python::bind_clique(module);
+  congeal::python::bind_hash_index(module);
 }

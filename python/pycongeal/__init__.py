@@ -4,6 +4,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from pycongeal import points
 from pycongeal._align import align, align_many
 from pycongeal._align_result import AlignResult
 from pycongeal._congeal import congeal
@@ -25,6 +26,7 @@ __all__ = [
     "align_many",
     "congeal",
     "io",
+    "points",
     "warp",
 ]
 __version__ = "0.1.0"

@@ -3,15 +3,36 @@
 
 #include "congeal/execution.hpp"
 #include "core/require.hpp"
+#include "kernels/cloud_kernels.hpp"
 #include "kernels/kernels.hpp"
+#include "kernels/match_kernels.hpp"
 
 namespace congeal::kernels {
 
-extern const Kernels baseline, avx2, avx512;
+struct Tables {
+  const char* name;
+  const Kernels& images;
+  const CloudKernels& clouds;
+  const MatchKernels& matches;
+};
+
+#define CONGEAL_TABLES(isa)                           \
+  namespace isa {                                     \
+  extern const Kernels images;                        \
+  extern const CloudKernels clouds;                   \
+  extern const MatchKernels matches;                  \
+  const Tables tables{#isa, images, clouds, matches}; \
+  }
+
+CONGEAL_TABLES(baseline)
+#ifdef CONGEAL_X86_KERNELS
+CONGEAL_TABLES(avx2)
+CONGEAL_TABLES(avx512)
+#endif
 
 namespace {
 
-const Kernels& choose() {
+const Tables& choose() {
   const char* setting = std::getenv("CONGEAL_ISA");
   const std::string most = setting && *setting ? setting : "avx512";
   require(most == "baseline" || most == "avx2" || most == "avx512",
@@ -20,19 +41,23 @@ const Kernels& choose() {
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool has_avx512 = __builtin_cpu_supports("avx512bw") &&
                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  if (has_avx512 && most == "avx512") return avx512;
-  if (has_avx2 && most != "baseline") return avx2;
+  if (has_avx512 && most == "avx512") return avx512::tables;
+  if (has_avx2 && most != "baseline") return avx2::tables;
 #endif
-  return baseline;
+  return baseline::tables;
+}
+
+const Tables& chosen() {
+  static const Tables& tables = choose();
+  return tables;
 }
 
 }  // namespace
 
-const Kernels& get() {
-  static const Kernels& chosen = choose();
-  return chosen;
-}
+const Kernels& get() { return chosen().images; }
+const CloudKernels& clouds() { return chosen().clouds; }
+const MatchKernels& matches() { return chosen().matches; }
 
 }  // namespace congeal::kernels
 
-const char* congeal::instruction_set() { return kernels::get().name; }
+const char* congeal::instruction_set() { return kernels::chosen().name; }

@@ -93,8 +93,6 @@ struct Activations {
 };
 
 struct Kernels {
-  const char* name;
-
   /// The source needs a column stride of 1, and offsets that fit in 31 bits.
   void (*resample)(const Source&, const Resampling&, const Target&);
 

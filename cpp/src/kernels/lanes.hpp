@@ -166,6 +166,35 @@ float sum_lanes(Vector<float, N> vector) {
   }
 }
 
+/// Bit i is set where a < b in lane i.
+inline unsigned less_bits(Floats a, Floats b) {
+#if defined(__AVX512BW__)
+  return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ));
+#elif defined(__GNUC__)
+  const Ints bits = (a < b) & Ints{1, 2, 4, 8};
+  return bits[0] | bits[1] | bits[2] | bits[3];
+#else
+  return a < b;
+#endif
+}
+
+inline Floats sqrt_lanes(Floats x) {
+#if defined(__AVX512BW__)
+  return _mm512_maskz_sqrt_ps(-1, x);
+#elif defined(__AVX2__)
+  return _mm256_sqrt_ps(x);
+#else
+  float roots[kLanes];
+  store(roots, x);
+  for (float& root : roots) root = sqrtf(root);
+  return load(roots);
+#endif
+}
+
+inline Floats abs_lanes(Floats x) { return max(x, -x); }
+
 /// For positive, normal numbers; good to about 1e-6.
 inline Floats log2_lanes(Floats x) {
   const Ints bits = load<Ints>(&x), fraction = (bits & 0x7fffff) | 0x3f800000;

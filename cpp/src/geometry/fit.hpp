@@ -1,0 +1,34 @@
+#pragma once
+
+#include "congeal/points.hpp"
+#include "geometry/matrix.hpp"
+
+namespace congeal::points {
+
+/// Sums over pairs of points, from which the least-squares pose follows in closed form. The points
+/// should lie near the origin, since the sums are not centred.
+class PairSums {
+ public:
+  void add(const Point& source, const Point& target, double weight = 1) {
+    weight_ += weight;
+    sources_ += weight * source, targets_ += weight * target;
+    source_squares_ += weight * source.squaredNorm();
+    target_squares_ += weight * target.squaredNorm();
+    products_.noalias() += weight * source * target.transpose();
+  }
+
+  /// The pose with the least squared error. It is never a mirror image.
+  Matrix fit(Motion motion, int dims) const;
+  /// That error, summed over the pairs. It costs less than the pose.
+  double least_error(Motion motion, int dims) const;
+
+ private:
+  struct Centred;
+  Centred centred(Motion motion) const;
+
+  double weight_ = 0, source_squares_ = 0, target_squares_ = 0;
+  Point sources_ = Point::Zero(), targets_ = Point::Zero();
+  Eigen::Matrix3d products_ = Eigen::Matrix3d::Zero();
+};
+
+}  // namespace congeal::points

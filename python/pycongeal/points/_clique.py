@@ -1,0 +1,1 @@
+Clique = max_clique = None

@@ -1,0 +1,1 @@
+HashIndex = Hit = None

@@ -1,0 +1,1 @@
+ransac = None
