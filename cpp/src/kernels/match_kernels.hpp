@@ -5,7 +5,50 @@
 
 namespace congeal::kernels {
 
-struct MatchKernels {};
+/// The place of the lowest bit that is set. There must be one.
+static inline int lowest_bit(unsigned bits) {
+#ifdef __GNUC__
+  return __builtin_ctz(bits);
+#else
+  int place = 0;
+  while (!(bits >> place & 1)) ++place;
+  return place;
+#endif
+}
+
+/// Source point i with target point i. The weights are 0 from `size` to the end of its block.
+struct Matches {
+  Axes source, target;
+  const float* weights;
+  int size, dims;
+  bool projective;
+};
+
+/// A matrix as the core has it, and the square of how far a match may miss.
+struct Trial {
+  float pose[4][4];
+  float square;
+};
+
+/// What a transform keeps, so that a sample of right matches must keep it too.
+enum class Invariant { none, radii, lengths, ratios, turns };
+
+struct Screen {
+  Invariant invariant;
+  int points;   ///< In a sample.
+  float slack;  ///< How much a length may change.
+};
+
+struct MatchKernels {
+  /// Bit i is set if the sample of rows first[0] + i, first[1] + i, ... passes, for i < kBlock.
+  unsigned (*screen)(const Matches&, const Screen&, const int* first);
+  /// The weighted sum over inliers of (1 - miss^2 / square)^2. The rows must be in random order: it
+  /// returns 0 as soon as those seen make it unlikely that the sum will pass `bar`.
+  float (*support)(const Matches&, const Trial&, float bar);
+  /// Lists the inliers until there are at least `most`, which it may pass by less than a block.
+  /// Returns how many it listed.
+  int (*inliers)(const Matches&, const Trial&, int most, int* rows);
+};
 
 const MatchKernels& matches();
 

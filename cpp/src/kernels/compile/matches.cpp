@@ -1,9 +1,10 @@
 // Compiled once for each instruction set, with CONGEAL_ISA as its name.
-#include "kernels/match_kernels.hpp"
+#include "kernels/screen.hpp"
+#include "kernels/support.hpp"
 
 namespace congeal::kernels::CONGEAL_ISA {
 
 extern const MatchKernels matches;
-const MatchKernels matches{};
+const MatchKernels matches{screen, support, inliers};
 
 }  // namespace congeal::kernels::CONGEAL_ISA

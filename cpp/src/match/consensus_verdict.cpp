@@ -1,0 +1,124 @@
+// The test against chance is a contrario (Moisan and Stival 2004): it bounds how many poses would
+// get as much support if the targets were dealt to the sources at random.
+#include "match/consensus_verdict.hpp"
+
+#include <numeric>
+
+namespace congeal::points {
+namespace {
+
+/// The most such poses to expect.
+constexpr double kFalseAlarms = 0.01;
+/// Deals from which the rate of chance inliers is measured.
+constexpr int kDeals = 32;
+/// Only as many rows are tested as would hold this many chance inliers. Among more, true inliers
+/// too would crowd, and be taken for repeats.
+constexpr double kMostExpected = 16;
+/// Outliers that a pose's free parameters may be spent on.
+constexpr int kStrays = 3;
+/// Points are flat if they are thinner than the threshold, and than this share of their length.
+constexpr double kThin = 0.02;
+
+double log_choose(int n, int k) {
+  double sum = 0;
+  for (int i = 0; i < k; ++i) sum += std::log(double(n - i) / (i + 1));
+  return sum;
+}
+
+/// The chance that a moved source point lands within `radius` of another row's target. It is
+/// measured, since targets cluster, but a few rows cannot show less than an even spread gives.
+double chance_of_inlier(const MatchSet& set, const Matrix& pose, double radius) {
+  const kernels::Trial trial = set.trial(pose, radius);
+  std::vector<int> rows(set.size());
+  double hits = 0, pairs = 0;
+  for (int shift = 1; shift <= std::min(kDeals, set.size() - 1); ++shift) {
+    kernels::Matches dealt = set.view(set.shuffled);
+    dealt.target = set.shuffled.target.view(shift), dealt.size -= shift;
+    hits += kernels::matches().inliers(dealt, trial, dealt.size, rows.data()), pairs += dealt.size;
+  }
+  // The targets span about four units each way, and 3-D ones may lie on a surface.
+  return hits / pairs + 3.14 * radius * radius / 16;
+}
+
+bool beats_chance(const MatchSet& set, const Matrix& pose, double radius) {
+  const double chance = chance_of_inlier(set, pose, radius);
+  const int free = sample_size(set.model, set.dims);
+  const int tested = int(std::min(double(set.size()), kMostExpected / chance));
+  double log_alarms = log_choose(set.size(), free);
+  // Inliers with nearly the same target are one piece of evidence.
+  std::vector<Point> distinct;
+  for (const int row : set.within(pose, radius, tested)) {
+    if (row >= tested) break;
+    const auto repeats = [&](const Point& other) {
+      return (other - set.target[row]).squaredNorm() < 4 * radius * radius;
+    };
+    if (std::any_of(distinct.begin(), distinct.end(), repeats)) continue;
+    distinct.push_back(set.target[row]);
+    // C(tested - free, extra) chance^extra bounds the binomial tail.
+    const int extra = int(distinct.size()) - free;
+    if (extra <= 0) continue;
+    log_alarms += std::log(chance * (tested - free - extra + 1) / extra);
+    if (log_alarms < std::log(kFalseAlarms)) return true;
+  }
+  return false;
+}
+
+/// Whether the points spread by more than `noise` in as many directions as the model needs, even
+/// without the `strays` that do most for that.
+bool spread(const MatchSet& set, std::vector<Point> points, int strays, double noise,
+            double threshold) {
+  if (set.model == MatchModel::translation) return true;
+  const int directions = set.model < MatchModel::affine ? set.dims - 1 : set.dims;
+  for (;; --strays) {
+    Point mean = Point::Zero();
+    if (set.model != MatchModel::rotation) {
+      mean = std::accumulate(points.begin(), points.end(), mean) / double(points.size());
+    }
+    Eigen::Matrix3d scatter = Eigen::Matrix3d::Zero();
+    for (const Point& p : points) scatter.noalias() += (p - mean) * (p - mean).transpose();
+    Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> axes;
+    axes.computeDirect(scatter / double(points.size()));
+    const Point deviations = axes.eigenvalues().cwiseMax(0).cwiseSqrt();
+    const double least = std::max(
+        {noise, std::min(threshold / 2, kThin * deviations[2]), 1e-6 * deviations[2], 1e-12});
+    if (!(deviations[3 - directions] > least)) return false;
+    if (strays == 0) return true;
+    const Point axis = axes.eigenvectors().col(3 - directions);
+    const auto nearer = [&](const Point& a, const Point& b) {
+      return std::abs(axis.dot(a - mean)) < std::abs(axis.dot(b - mean));
+    };
+    points.erase(std::max_element(points.begin(), points.end(), nearer));
+  }
+}
+
+bool fix_pose(const MatchSet& set, const std::vector<int>& rows, double rmse) {
+  // One point off a line does not fix a homography, even if it is right.
+  const int spare = int(rows.size()) - sample_size(set.model, set.dims);
+  const int strays = std::max<int>(set.model == MatchModel::homography,
+                                   std::min({kStrays, spare / 2, set.size() - int(rows.size())}));
+  const auto first = [&](std::size_t count) {
+    std::vector<Point> points(std::min(count, rows.size()));
+    for (std::size_t i = 0; i < points.size(); ++i) points[i] = set.target[rows[i]];
+    return spread(set, std::move(points), strays, 1.5 * rmse, set.threshold);
+  };
+  return spare >= 0 && (first(32) || first(rows.size()));
+}
+
+}  // namespace
+
+Status judge_consensus(const MatchSet& set, const Matrix& pose, const std::vector<int>& inliers,
+                       double rmse) {
+  const auto within = [&](double share) { return beats_chance(set, pose, share * set.threshold); };
+  // With nothing left out, nothing was chosen, and chance had no part.
+  if (int(inliers.size()) == set.size() ||
+      (!inliers.empty() && (within(1) || within(0.5) || within(0.25)))) {
+    if (set.model == MatchModel::homography && !(pose.determinant() > 0)) return Status::no_match;
+    return fix_pose(set, inliers, rmse) ? Status::ok : Status::underconstrained;
+  }
+  const int strays = set.model == MatchModel::homography;
+  const bool open =
+      spread(set, set.source, strays, 0, 0) && spread(set, set.target, strays, 0, set.threshold);
+  return open ? Status::no_match : Status::underconstrained;
+}
+
+}  // namespace congeal::points

@@ -1,0 +1,65 @@
+#include "match/consensus.hpp"
+#include "spatial/rows.hpp"
+
+namespace congeal::points {
+namespace {
+
+/// The rows that are finite on both sides, best first if they have a quality.
+std::vector<int> usable_rows(const PointsView& source, const PointsView& target,
+                             const double* quality) {
+  std::vector<int> rows;
+  rows.reserve(source.count);
+  for (int i = 0; i < source.count; ++i) {
+    if (row_of(source, i).allFinite() && row_of(target, i).allFinite()) rows.push_back(i);
+  }
+  if (!quality) return rows;
+  const auto rated = [&](int i) { return !std::isnan(quality[i]); };
+  std::stable_sort(rows.begin(), std::stable_partition(rows.begin(), rows.end(), rated),
+                   [&](int a, int b) { return quality[a] > quality[b]; });
+  return rows;
+}
+
+}  // namespace
+
+Registration ransac(const PointsView& source, const PointsView& target,
+                    const RansacOptions& options) {
+  check_views(source, target);
+  const int dims = source.dims;
+  const MatchModel model =
+      options.model.value_or(dims == 2 ? MatchModel::homography : MatchModel::rigid);
+  require(source.count == target.count, "source has ", source.count, " rows but target has ",
+          target.count, "; row i must match row i. For sets with no matches, use register");
+  require(model != MatchModel::homography || dims == 2,
+          "the model \"homography\" is for 2-D points; for 3-D, the widest is \"affine\"");
+  require(options.threshold > 0 && std::isfinite(options.threshold),
+          "threshold must be a positive distance, not ", options.threshold);
+  require(options.confidence > 0 && options.confidence <= 1,
+          "confidence must be above 0 and at most 1, not ", options.confidence);
+  require(options.max_iterations > 0, "max_iterations must be at least 1");
+  Job job(options.execution);
+  const Deadline deadline(options.time_limit);
+
+  const std::vector<int> rows = usable_rows(source, target, options.quality);
+  std::vector<Point> from(rows.size()), to(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    from[i] = row_of(source, rows[i]), to[i] = row_of(target, rows[i]);
+  }
+  const Sampling sampling{options.max_iterations, options.confidence, options.seed};
+  const Consensus found = find_consensus(
+      from, to, {model, dims, options.threshold, options.quality != nullptr, sampling}, job,
+      deadline);
+  job.reach(1);
+
+  Registration result;
+  result.status = found.status, result.rmse = found.rmse;
+  result.method = Method::ransac, result.tolerance = options.threshold;
+  if (found.inliers.empty()) return result;
+  result.transform = to_transform(found.pose, dims);
+  result.overlap = double(found.inliers.size()) / rows.size();
+  result.correspondences.reserve(found.inliers.size());
+  for (const int i : found.inliers) result.correspondences.push_back({rows[i], rows[i]});
+  if (options.quality) std::sort(result.correspondences.begin(), result.correspondences.end());
+  return result;
+}
+
+}  // namespace congeal::points
