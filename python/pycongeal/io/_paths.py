@@ -18,6 +18,12 @@ def natural_key(path: StrPath) -> tuple[list[str | int], str]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], text
 
 
+def format_suffix(path: Path) -> str:
+    """Return the extension in lower case, with the one before it if it is .gz: .pdb.gz."""
+    suffix = path.suffix.lower()
+    return Path(path.stem).suffix.lower() + suffix if suffix == ".gz" else suffix
+
+
 def find_files(
     paths: Iterable[StrPath], suffixes: Collection[str]
 ) -> tuple[list[Path], list[Path]]:
@@ -27,7 +33,7 @@ def find_files(
     for path in map(Path, paths):
         if path.is_dir():
             for entry in sorted(path.iterdir(), key=natural_key):
-                wanted = entry.suffix.lower() in suffixes and not entry.name.startswith(".")
+                wanted = format_suffix(entry) in suffixes and not entry.name.startswith(".")
                 (files if wanted and not entry.is_dir() else skipped).append(entry)
         elif path.exists():
             files.append(path)

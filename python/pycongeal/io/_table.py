@@ -18,7 +18,7 @@ SUFFIXES = (".csv", ".tsv")
 
 # Each is in index order; a 2-D table has the last two.
 _COORDINATE_NAMES = (("plane", "row", "col"), ("plane", "row", "column"), ("z", "y", "x"))
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _MISSING = ("", "nan", "na")
 
 
@@ -47,7 +47,7 @@ class PointTable:
         for axis, column in enumerate(self.columns):
             for place, text in enumerate(self.cells(column)):
                 other_mark = "." if mark == "," else ","
-                number = _NUMBER.fullmatch(text) and other_mark not in text
+                number = NUMBER.fullmatch(text) and other_mark not in text
                 points[place, axis] = value = float(text.replace(",", ".")) if number else math.nan
                 if not math.isfinite(value):
                     raise ValueError(
@@ -59,7 +59,7 @@ class PointTable:
     def write(self, path: Path, points: Array) -> None:
         """Write the table with `points` in place of its own."""
         mark = self._decimal_mark()
-        rows = [[_as_text(cell) for cell in row] for row in self.rows]
+        rows = [[as_text(cell) for cell in row] for row in self.rows]
         for record, point in zip(self.records, points.tolist(), strict=True):
             for column, value in zip(self.columns, point, strict=True):
                 rows[record][column] = repr(value).replace(".", mark)
@@ -129,8 +129,8 @@ def _cell(row: list[str], column: int) -> str:
     return row[column].strip() if column < len(row) else ""
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     text = cell.strip()
-    formula = len(text) > 1 and text[0] in "=+-@" and not _NUMBER.fullmatch(text)
+    formula = len(text) > 1 and text[0] in "=+-@" and not NUMBER.fullmatch(text)
     return "'" + cell if formula else cell

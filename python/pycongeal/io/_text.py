@@ -1,0 +1,238 @@
+"""Points in text files, as scanners, spreadsheets and people write them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import BinaryIO
+
+import numpy as np
+
+from pycongeal.io import _columns
+from pycongeal.io._file import Array, UnsupportedFileError
+from pycongeal.io._point_set import PointSet
+from pycongeal.io._table import as_text
+from pycongeal.io._text_layout import (
+    COMMENT_MARKS,
+    TextLayout,
+    find_axes,
+    find_layout,
+    is_number,
+    split_lines,
+)
+
+_MISSING = frozenset(("", "na", "n/a", "#n/a", "null", "none"))
+_INTEGER = re.compile(r"[+-]?\d{1,18}")
+# Leading zeros, and more digits than a number holds, mark an identifier.
+_IDENTIFIER = re.compile(r"0\d+|\d{19,}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# What follows x, y and z in a PTS file, by the number of such columns.
+_PTS_NAMES = {
+    1: ["intensity"],
+    3: ["red", "green", "blue"],
+    4: ["intensity", "red", "green", "blue"],
+}
+# Normals that were written with three decimals are this close to unit length.
+_UNIT_LENGTH = 2e-3
+
+
+@dataclass(frozen=True)
+class _Rest:
+    suffix: str
+    layout: TextLayout
+    mark: str
+    #: The names of all columns in the file's order, and of those that hold the coordinates.
+    names: list[str]
+    axes: list[str]
+
+
+def read(data: bytes, suffix: str, columns: Sequence[str | int] | None = None) -> PointSet:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UnsupportedFileError('not UTF-8 text; save it as "CSV UTF-8"') from None
+    lines = text.splitlines()
+    layout = find_layout(lines)
+    axes = find_axes(layout, columns)
+    mark = _decimal_mark(layout, axes)
+    body = lines[len(layout.above) :]
+    values = _read_regular(body, layout, axes, mark) or _read_any(body, layout, axes, mark)
+    if layout.count_line is not None:
+        claimed = re.sub(r"\D", "", layout.above[layout.count_line])
+        _columns.require_held(int(claimed), len(values[0]))
+    names = _column_names(layout, axes, values, suffix)
+    table = {name: column for name, column in zip(names, values, strict=True) if name}
+    rest = _Rest(suffix, layout, mark, [*table], [names[axis] for axis in axes])
+    return _columns.from_columns(table, rest, rest.axes)
+
+
+def _decimal_mark(layout: TextLayout, axes: list[int]) -> str:
+    cells = [row[i] for row in layout.sample for i in axes if i < len(row) and is_number(row[i])]
+    commas = [cell for cell in cells if "," in cell]
+    if len(commas) <= sum("." in cell for cell in cells):
+        return "," if not commas and layout.delimiter == ";" and "." not in "".join(cells) else "."
+    if (
+        layout.delimiter != ";"
+        and len(commas) < len(cells)
+        and all(map(_THOUSANDS.fullmatch, commas))
+    ):
+        raise UnsupportedFileError(
+            f"the comma in {commas[0]} may mark decimals or thousands; write plain numbers such "
+            "as 1234.5"
+        )
+    return ","
+
+
+def _kind(cells: Sequence[str]) -> type:
+    """Return the type of an attribute that has these cells."""
+    given = [cell for cell in set(cells) if cell.casefold() not in _MISSING]
+    if not given or not all(map(is_number, given)) or any(map(_IDENTIFIER.fullmatch, given)):
+        return object
+    return np.int64 if all(map(_INTEGER.fullmatch, set(cells))) else np.float64
+
+
+def _read_regular(body: list[str], layout: TextLayout, axes: list[int], mark: str) -> list[Array]:
+    """Read at numpy's speed; return nothing unless every row is like those of the sample."""
+    sample = list(zip_longest(*layout.sample, fillvalue=""))
+    kinds = [np.float64 if i in axes else _kind(cells) for i, cells in enumerate(sample)]
+    if len(kinds) != len(layout.names) or (mark == "," and layout.delimiter == ","):
+        return []
+    if mark == ",":
+        if any(kind is object and any(cells) for kind, cells in zip(kinds, sample, strict=True)):
+            return []
+        # Swapped, so that a stray full stop is still an error.
+        body = "\n".join(body).replace(".", "?").replace(",", ".").split("\n")
+    delimiter = None if layout.delimiter == " " else layout.delimiter
+    with suppress(ValueError):
+        dtype = [("", kind) for kind in kinds]
+        records = np.loadtxt(body, dtype, None, delimiter, ndmin=1, quotechar='"')
+        columns = _columns.fields_of(records).values()
+        return [np.strings.strip(v.astype(str)) if v.dtype == object else v for v in columns]
+    return []
+
+
+def _read_any(body: list[str], layout: TextLayout, axes: list[int], mark: str) -> list[Array]:
+    """Read cell by cell, past empty rows and remarks, and name the line of any fault."""
+    width, rows, numbers = len(layout.names), [], []
+    least = width if layout.delimiter == " " else max(axes) + 1
+    for number, row in enumerate(split_lines(body, layout.delimiter), len(layout.above) + 1):
+        if not any(row) or (row[0].startswith(COMMENT_MARKS) and (0 in axes or len(row) < least)):
+            continue
+        if layout.count_line is not None and len(row) == 1 and row[0].isdecimal():
+            continue  # The count of the next scan in the same file.
+        if len(row) < least or any(row[width:]):
+            raise UnsupportedFileError(
+                f"line {number} has {len(row)} cells, not {width}; look for a missing value, a "
+                "decimal comma or a missing quote"
+            )
+        rows.append(row[:width] + [""] * (width - len(row)))
+        numbers.append(number)
+    columns = []
+    for place, cells in enumerate(zip(*rows, strict=True)):
+        kind = np.float64 if place in axes else _kind(cells)
+        if kind is np.float64:
+            values = [_as_float(cell, mark) for cell in cells]
+            if None in values and place in axes:
+                row_place = values.index(None)
+                raise UnsupportedFileError(
+                    f"line {numbers[row_place]}: {layout.names[place] or 'a coordinate'} is "
+                    f"{cells[row_place][:40]!r}; write a plain number such as 1234{mark}5"
+                )
+            columns.append(np.array(cells if None in values else values))
+        else:
+            columns.append(np.array(cells, str if kind is object else kind))
+    return columns
+
+
+def _as_float(cell: str, mark: str) -> float | None:
+    try:
+        return float(cell if mark == "." else cell.replace(".", "?").replace(",", "."))
+    except ValueError:
+        return np.nan if cell.casefold() in _MISSING else None
+
+
+def _column_names(
+    layout: TextLayout, axes: list[int], values: list[Array], suffix: str
+) -> list[str]:
+    """Name each column once; an empty one that the header does not name gets no name."""
+    names = list(layout.names)
+    after = list(range(max(axes) + 1, len(names)))
+    if layout.header_line is None:
+        for places in (after[:3], after[-3:]):
+            if len(places) == 3 and _are_normals([values[i] for i in places]):
+                names[places[0] : places[0] + 3] = "nx", "ny", "nz"
+                after = [i for i in after if i not in places]
+                break
+        if suffix == ".pts":
+            for place, name in zip(after, _PTS_NAMES.get(len(after), []), strict=False):
+                names[place] = name
+    for place, (name, column) in enumerate(zip(names, values, strict=True)):
+        if name in names[:place] or not name:
+            blank = column.dtype.kind == "U" and not np.strings.str_len(column).any()
+            names[place] = "" if blank else f"column{place}"
+    return names
+
+
+def _are_normals(columns: list[Array]) -> bool:
+    if any(column.dtype.kind not in "if" for column in columns):
+        return False
+    lengths = np.linalg.norm(np.column_stack(columns), axis=1)
+    known = lengths[lengths > 0]
+    return len(known) > 0 and bool((np.abs(known - 1) < _UNIT_LENGTH).all())
+
+
+def write(stream: BinaryIO, cloud: PointSet, suffix: str) -> None:
+    rest = cloud._rest(_Rest)
+    same = rest and (rest.suffix, len(rest.axes)) == (suffix, cloud.points.shape[1])
+    if rest and same and {*cloud.attributes} == {*rest.names} - {*rest.axes}:
+        table = cloud.attributes | dict(zip(rest.axes, cloud.points.T, strict=True))
+        table, delimiter, mark = {n: table[n] for n in rest.names}, rest.layout.delimiter, rest.mark
+        above = [_defused(line, delimiter) for line in rest.layout.above]
+        if rest.layout.count_line is not None:
+            above[rest.layout.count_line] = str(len(cloud))
+        if rest.layout.header_line is not None and len(table) != len(rest.layout.names):
+            above[rest.layout.header_line] = delimiter.join(_cell(n, delimiter) for n in table)
+    else:
+        table = _columns.coordinates(cloud.points) | _columns.flat_attributes(cloud)
+        delimiter, mark = {".csv": ",", ".tsv": "\t"}.get(suffix, " "), "."
+        above = _new_header([*table], delimiter, suffix) + [str(len(cloud))] * (suffix == ".pts")
+    # With decimal commas between commas, every number would need quotes.
+    mark = "." if delimiter == "," else mark
+    lines = _columns.as_lines(
+        [*table.values()], delimiter, mark=mark, quote=lambda text: _cell(text, delimiter)
+    )
+    texts = [
+        *above,
+        *(t for v in table.values() if v.dtype.kind in "UO" for t in map(str, v.tolist())),
+    ]
+    # Excel needs the byte-order mark to read anything but ASCII.
+    stream.write(b"" if all(map(str.isascii, texts)) else "\ufeff".encode())
+    stream.writelines(f"{line}\n".encode() for line in above)
+    stream.writelines(map(str.encode, lines))
+
+
+def _new_header(names: list[str], delimiter: str, suffix: str) -> list[str]:
+    line = delimiter.join(_cell(name, delimiter) for name in names)
+    if delimiter != " ":
+        return [line]
+    implied = ["x", "y", "z", *(_PTS_NAMES.get(len(names) - 3, []) if suffix == ".pts" else [])]
+    return [] if names in (implied, ["x", "y"]) else [f"# {line}"]
+
+
+def _cell(text: str, delimiter: str) -> str:
+    text = as_text(" ".join(text.splitlines()))
+    blank = delimiter == " " and (not text or "\t" in text)
+    if blank or delimiter in text or '"' in text:
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
+def _defused(line: str, delimiter: str) -> str:
+    """Return a line as it is, unless a spreadsheet would run a part of it."""
+    cells = next(split_lines([line], delimiter))
+    if all(as_text(cell) == cell for cell in cells):
+        return line
+    return delimiter.join(_cell(cell, delimiter) for cell in cells)
