@@ -39,33 +39,35 @@ Matrix homography_through(const Point (&source)[4], const Point (&target)[4]) {
   return embedded(homography / homography.row(2).dot(lifted(source[3])));
 }
 
-// The step moves (u, v) by A (u, v, 1) + (u, v) b . (u, v). Both rows of A have the same normal
-// matrix, so they are eliminated, which leaves a 2 x 2 system for b.
-Matrix HomographySums::fit() const {
-  Matrix3d moments;
-  moments << second_[0], product_, first_[0], product_, second_[1], first_[1], first_[0], first_[1],
-      weight_;
-  const Matrix3d inverse = moments.inverse();
+// The step is a homography near the identity, which moves (u, v) by A (u, v, 1) + (u, v) t . (u,
+// v). Both rows of A have the same normal matrix, and eliminating them leaves two equations for t.
+Matrix improved_homography(const Matrix& start, const Moments<double>& moments) {
+  using M = Moments<double>;
+  const double* s = moments.sums;
+  Matrix3d normal;
+  normal << s[M::uu], s[M::uv], s[M::u], s[M::uv], s[M::vv], s[M::v], s[M::u], s[M::v], s[M::n];
+  const Matrix3d inverse = normal.inverse();
   Eigen::Matrix<double, 3, 2> coupling[2];
-  coupling[0] << third_[0], mixed_[0], mixed_[0], mixed_[1], second_[0], product_;
-  coupling[1] << mixed_[0], mixed_[1], mixed_[1], third_[1], product_, second_[1];
-  const auto gradient = [&](int a) { return Point(u_misses_[a], v_misses_[a], misses_[a]); };
+  coupling[0] << s[M::uuu], s[M::uuv], s[M::uuv], s[M::uvv], s[M::uu], s[M::uv];
+  coupling[1] << s[M::uuv], s[M::uvv], s[M::uvv], s[M::vvv], s[M::uv], s[M::vv];
+  const Point gradient[] = {{s[M::ua], s[M::va], s[M::a]}, {s[M::ub], s[M::vb], s[M::b]}};
 
   Eigen::Matrix2d reduced;
-  reduced << fourth_[0], fourth_product_, fourth_product_, fourth_[1];
-  Eigen::Vector2d right = radial_misses_;
-  for (int a = 0; a < 2; ++a) {
-    reduced -= coupling[a].transpose() * inverse * coupling[a];
-    right -= coupling[a].transpose() * inverse * gradient(a);
+  reduced << s[M::ruu], s[M::ruv], s[M::ruv], s[M::rvv];
+  Eigen::Vector2d right(s[M::uc], s[M::vc]);
+  for (int row = 0; row < 2; ++row) {
+    const Eigen::Matrix<double, 2, 3> solved = coupling[row].transpose() * inverse;
+    reduced -= solved * coupling[row], right -= solved * gradient[row];
   }
-  const Eigen::Vector2d b = reduced.inverse() * right;
+  const Eigen::Vector2d tilt = reduced.inverse() * right;
 
   Matrix3d step = Matrix3d::Identity();
-  for (int a = 0; a < 2; ++a) step.row(a) += inverse * (gradient(a) - coupling[a] * b);
-  step.row(2).head<2>() = -b;
-  // Far from the origin a small step may change the sign of every depth; the centroid's keeps it.
-  const double depth = 1 - b.dot(first_.matrix()) / weight_;
-  return embedded(step / depth) * start_;
+  for (int row = 0; row < 2; ++row) {
+    step.row(row) += inverse * (gradient[row] - coupling[row] * tilt);
+  }
+  step.row(2).head<2>() = -tilt;
+  // The centroid keeps its depth, so that the depths stay positive and near 1.
+  return embedded(step / step.row(2).dot(normal.col(2) / s[M::n])) * start;
 }
 
 }  // namespace congeal::points

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "geometry/matrix.hpp"
+#include "geometry/moments.hpp"
 
 namespace congeal::points {
 
@@ -28,35 +29,24 @@ class AffineSums {
 /// both sides, it gives them positive depths (the last homogeneous coordinate).
 Matrix homography_through(const Point (&source)[4], const Point (&target)[4]);
 
-/// Sums for one Gauss-Newton step on a homography's squared distances in the target.
+/// One Gauss-Newton step from `start`, which is what moved the points in the sums.
+Matrix improved_homography(const Matrix& start, const Moments<double>& moments);
+
+/// The same step, from pairs of points.
 class HomographySums {
  public:
   explicit HomographySums(const Matrix& start) : start_(start) {}
 
   void add(const Point& source, const Point& target, double weight = 1) {
-    // The step is a homography near the identity that follows the start.
-    const Eigen::Vector3d moved = start_.block<3, 1>(1, 2) * source[2] +
-                                  start_.block<3, 1>(1, 1) * source[1] + start_.block<3, 1>(1, 3);
-    const double inverse = 1 / moved[2], u = moved[0] * inverse, v = moved[1] * inverse;
-    const Eigen::Array2d at(u, v), weighted = weight * at, miss = target.tail<2>().array() - at;
-    const Eigen::Array2d squares = weighted * at, cubes = squares * at;
-    weight_ += weight, first_ += weighted, second_ += squares, third_ += cubes;
-    const double product = weighted[0] * v, radius = u * u + v * v;
-    product_ += product, mixed_ += product * at;
-    fourth_ += radius * squares, fourth_product_ += radius * product;
-    misses_ += weight * miss, u_misses_ += weighted[0] * miss, v_misses_ += weighted[1] * miss;
-    radial_misses_ += (miss * at).sum() * weighted;
+    const Point moved = map_point(start_, source), miss = target - moved;
+    moments_.add(moved[1], moved[2], miss[1], miss[2], weight);
   }
 
-  Matrix fit() const;
+  Matrix fit() const { return improved_homography(start_, moments_); }
 
  private:
-  using Pair = Eigen::Array2d;
   Matrix start_;
-  // Moments of the moved points (u, v): u v, u v (u, v) and so on; then those of the misses.
-  double weight_ = 0, product_ = 0, fourth_product_ = 0;
-  Pair first_{0, 0}, second_{0, 0}, third_{0, 0}, mixed_{0, 0}, fourth_{0, 0};
-  Pair misses_{0, 0}, u_misses_{0, 0}, v_misses_{0, 0}, radial_misses_{0, 0};
+  Moments<double> moments_;
 };
 
 }  // namespace congeal::points

@@ -1,6 +1,7 @@
 // The hot loops of RANSAC. The rules of kernels.hpp hold here too.
 #pragma once
 
+#include "geometry/moments.hpp"
 #include "kernels/cloud_kernels.hpp"
 
 namespace congeal::kernels {
@@ -28,7 +29,14 @@ struct Matches {
 struct Trial {
   float pose[4][4];
   float square;
+  float peak;  ///< As fit_weight takes it.
 };
+
+/// Tukey's weight times Cauchy's, for a miss whose square is `share` of the most allowed.
+template <class V, class T>
+static V fit_weight(V share, T peak) {
+  return (1 - share) * (1 - share) / (1 + peak * share);
+}
 
 /// What a transform keeps, so that a sample of right matches must keep it too.
 enum class Invariant { none, radii, lengths, ratios, turns };
@@ -48,6 +56,8 @@ struct MatchKernels {
   /// Lists the inliers until there are at least `most`, which it may pass by less than a block.
   /// Returns how many it listed.
   int (*inliers)(const Matches&, const Trial&, int most, int* rows);
+  /// The sums that improve a homography, with each inlier weighted by fit_weight.
+  void (*moments)(const Matches&, const Trial&, Moments<double>&);
 };
 
 const MatchKernels& matches();

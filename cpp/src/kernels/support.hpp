@@ -7,6 +7,11 @@
 namespace congeal::kernels {
 namespace {
 
+/// One row of a pose, times the 2-D points from `i` on.
+inline Floats flat_row(const float* row, const Axes& points, int i) {
+  return row[3] + row[1] * load(points.y + i) + row[2] * load(points.z + i);
+}
+
 /// Calls body(closeness), where closeness(i) is 1 - miss^2 / square for the rows from i on, and is
 /// not positive for an outlier.
 template <class Body>
@@ -22,9 +27,7 @@ auto with_closeness(const Matches& matches, const Trial& trial, Body body) {
       return 1.0f - inverse * dot(miss, miss);
     });
   }
-  const auto row = [&](int r, int i) {
-    return pose[r][3] + pose[r][1] * load(source.y + i) + pose[r][2] * load(source.z + i);
-  };
+  const auto row = [&](int r, int i) { return flat_row(pose[r], source, i); };
   const auto miss = [&](int i, Floats depth) {
     const Floats y = row(1, i) - depth * load(target.y + i);
     const Floats z = row(2, i) - depth * load(target.z + i);
@@ -68,6 +71,22 @@ inline int inliers(const Matches& matches, const Trial& trial, int most, int* ro
     }
     return count;
   });
+}
+
+inline void moments(const Matches& matches, const Trial& trial, Moments<double>& result) {
+  const float inverse = 1 / trial.square;
+  Moments<Floats> lanes;
+  for (int i = 0; i < matches.size; i += kLanes) {
+    const auto row = [&](int r) { return flat_row(trial.pose[r], matches.source, i); };
+    const Floats scale = 1.0f / max(row(3), Floats{}), u = row(1) * scale, v = row(2) * scale;
+    const Floats a = load(matches.target.y + i) - u, b = load(matches.target.z + i) - v;
+    const Floats share = inverse * (a * a + b * b);
+    const Floats weight = load(matches.weights + i) * fit_weight(share, trial.peak);
+    // An outlier may be infinite, and then a weight of 0 would not hide it.
+    const auto kept = [&](Floats value) { return share < 1 ? value : Floats{}; };
+    lanes.add(kept(u), kept(v), kept(a), kept(b), kept(weight));
+  }
+  for (int k = 0; k < lanes.kSums; ++k) result.sums[k] = sum_lanes(lanes.sums[k]);
 }
 
 }  // namespace

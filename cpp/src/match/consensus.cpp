@@ -1,17 +1,20 @@
 #include "match/consensus.hpp"
 
-#include "geometry/fit.hpp"
-#include "geometry/projective.hpp"
+#include <numeric>
+
+#include "match/consensus_fit.hpp"
 #include "match/consensus_verdict.hpp"
 
 namespace congeal::points {
 namespace {
 
-/// Local optimisation fits no more rows than this.
-constexpr int kLocalRows = 64;
-/// Radii, in thresholds: where local optimisation starts, of the score, and of the last fit.
-constexpr double kWide = 3, kScore = 1.5, kFinal = 1.5;
-constexpr int kSteps = 8, kLocalSteps = 4;
+/// The radii of local optimisation's steps, in thresholds. A pose from a few close points is far
+/// out elsewhere, and the wide steps draw in the inliers there.
+constexpr double kWideRadii[] = {16, 9, 5, 3, kScoredRadius}, kNarrowRadii[] = {2, kScoredRadius};
+/// Local optimisation is repeated while it raises the score by this factor.
+constexpr double kWorthRepeating = 1.03;
+/// Roughly the share of all-inlier samples that noise does not get rejected.
+constexpr double kSurviving = 0.7;
 
 kernels::Screen screen_of(const MatchSet& set) {
   using kernels::Invariant;
@@ -20,7 +23,7 @@ kernels::Screen screen_of(const MatchSet& set) {
       Invariant::lengths, set.dims == 3 ? Invariant::ratios : Invariant::none,
       Invariant::none,    Invariant::turns};
   // Two inliers may differ by twice the threshold, but seldom do along the line between them.
-  return {invariants[int(set.model)], sample_size(set.model, set.dims),
+  return {invariants[int(set.model)], set.sample_size,
           std::sqrt(set.trial(Matrix::Identity(), set.threshold).square)};
 }
 
@@ -52,35 +55,32 @@ class MatchProblem {
   }
 
   double score(const Matrix& pose, double bar) const {
-    return kernels_.support(shuffled_, set_.trial(pose, kScore * set_.threshold), float(bar));
+    return kernels_.support(shuffled_, set_.trial(pose, kScoredRadius * set_.threshold),
+                            float(bar));
   }
 
-  /// Fits within a radius that shrinks to the threshold, for as long as that gains.
   Scored<Matrix> refine(Scored<Matrix> best) const {
-    for (int pass = 0; pass < 4; ++pass) {
+    const auto descend = [&](const auto& radii) {
       Matrix pose = best.hypothesis;
-      const double before = best.score;
-      for (int i = 0; i < kLocalSteps; ++i) {
-        pose = refit(pose, (kWide + (kScore - kWide) * i / (kLocalSteps - 1)) * set_.threshold,
-                     kLocalRows);
-        if (const double found = score(pose, 0); found > best.score) best = {pose, found};
-      }
-      if (best.score < 1.03 * before) break;
-    }
+      for (const double radius : radii) pose = improved(set_, pose, radius * set_.threshold);
+      const double before = best.score, after = score(pose, before);
+      if (after > before) best = {pose, after};
+      return after > kWorthRepeating * before;
+    };
+    while (descend(kWideRadii) || descend(kNarrowRadii)) continue;
     return best;
   }
 
   double chance(const Scored<Matrix>& best) const {
-    const int inliers = int(set_.within(best.hypothesis, set_.threshold, set_.size()).size());
-    double chance = 1;
-    for (int i = 0; i < screen_.points; ++i)
-      chance *= std::max(inliers - i, 0) / double(set_.size() - i);
+    // Many rows with one vote between them must not end the search.
+    const std::vector<int> rows = set_.within(best.hypothesis, set_.threshold, set_.size());
+    double votes = 0;
+    for (const int i : rows) votes += set_.weights[i];
+    const double inliers = std::min(double(rows.size()), votes / votes_ * set_.size());
+    double chance = kSurviving;
+    for (int i = 0; i < set_.sample_size; ++i)
+      chance *= std::max(inliers - i, 0.0) / (set_.size() - i);
     return chance;
-  }
-
-  Matrix polish(Matrix pose) const {
-    for (int i = 0; i < kSteps; ++i) pose = refit(pose, kFinal * set_.threshold, set_.size());
-    return pose;
   }
 
  private:
@@ -100,80 +100,58 @@ class MatchProblem {
         source[k] = {matches.source.x[i], matches.source.y[i], matches.source.z[i]};
         target[k] = {matches.target.x[i], matches.target.y[i], matches.target.z[i]};
       }
-      if (set_.model == MatchModel::homography) {
-        visit(homography_through(source, target));
-      } else {
-        visit(fit(Matrix::Identity(), [&](auto& sums) {
-          for (int k = 0; k < screen_.points; ++k) sums.add(source[k], target[k]);
-        }));
-      }
+      visit(fit_sample(set_, source, target));
     }
-  }
-
-  /// Least squares on the pairs that fill(sums) adds. A homography takes one step from `start`.
-  template <class Fill>
-  Matrix fit(const Matrix& start, Fill fill) const {
-    const auto filled = [&](auto sums) { return fill(sums), sums; };
-    if (set_.model == MatchModel::homography) return filled(HomographySums(start)).fit();
-    if (set_.model == MatchModel::affine) return filled(AffineSums()).fit(set_.dims);
-    return filled(PairSums()).fit(Motion(set_.model), set_.dims);
-  }
-
-  /// One step of least squares with Tukey's weights, on up to `most` rows.
-  Matrix refit(const Matrix& pose, double radius, int most) const {
-    const std::vector<int> rows = set_.within(pose, radius, most);
-    if (int(rows.size()) < screen_.points) return pose;
-    const double inverse = 1 / set_.trial(pose, radius).square;
-    const Matrix next = fit(pose, [&](auto& sums) {
-      for (const int i : rows) {
-        const double close = 1 - inverse * set_.miss(pose, i);
-        sums.add(set_.source[i], set_.target[i], set_.weights[i] * close * close);
-      }
-    });
-    return next.allFinite() ? next : pose;
   }
 
   const MatchSet& set_;
   const kernels::MatchKernels& kernels_ = kernels::matches();
   kernels::Screen screen_;
   kernels::Matches shuffled_, ranked_;
+  double votes_ = std::accumulate(set_.weights.begin(), set_.weights.end(), 0.0);
 };
+
+/// The pose and its inliers in the caller's terms, and the verdict on them.
+Consensus conclude(const MatchSet& set, const Matrix& pose) {
+  std::vector<int> rows;
+  std::vector<char> fits(set.size());
+  double squares = 0;
+  for (const int i : set.within(pose, 2 * set.threshold, set.size())) {
+    const double square = set.miss(pose, i);
+    if (!(square <= set.threshold * set.threshold)) continue;
+    rows.push_back(i), squares += square, fits[set.order[i]] = true;
+  }
+  Consensus result;
+  if (rows.empty() || !std::isnormal(pose.determinant())) {
+    result.status = judge_failure(set);
+    return result;
+  }
+  const double rmse = std::sqrt(squares / rows.size());
+  result.pose = set.restored(pose), result.rmse = rmse * set.target_scale;
+  result.status = judge_consensus(set, pose, rows, rmse);
+  result.inliers = std::move(rows);
+  for (int i = 0, count = 0; count < int(result.inliers.size()); count += fits[i++])
+    result.inliers[count] = i;
+  return result;
+}
 
 }  // namespace
 
 Consensus find_consensus(const std::vector<Point>& source, const std::vector<Point>& target,
                          const ConsensusOptions& options, Job& job, const Deadline& deadline) {
   Consensus result;
-  if (int(source.size()) < sample_size(options.model, options.dims)) {
-    result.status = Status::underconstrained;
-    return result;
-  }
-  const MatchSet set(source, target, options);
-  const MatchProblem problem(set);
-  const Sampled<Matrix> found = run_ransac(problem, options.sampling, job, deadline);
-  result.iterations = found.iterations;
+  result.status = Status::underconstrained;
+  if (int(source.size()) < minimal_matches(options.model, options.dims)) return result;
 
-  Matrix pose = found.best.hypothesis;
-  std::vector<int> rows;
+  const MatchSet set(source, target, options);
+  const Sampled<Matrix> found = run_ransac(MatchProblem(set), options.sampling, job, deadline);
   if (found.best.score > 0) {
-    pose = problem.polish(pose);
-    std::vector<char> fits(set.size());
-    double squares = 0;
-    for (const int i : set.within(pose, 2 * set.threshold, set.size())) {
-      const double square = set.miss(pose, i);
-      if (square > set.threshold * set.threshold) continue;
-      rows.push_back(i), squares += square, fits[set.order[i]] = true;
-    }
-    result.inliers.resize(set.size());
-    int count = 0;
-    for (int i = 0; i < set.size(); ++i) result.inliers[count] = i, count += fits[i];
-    result.inliers.resize(count);
-    if (count)
-      result.pose = set.restored(pose), result.rmse = std::sqrt(squares / count) * set.target_scale;
+    result = conclude(set, polished(set, found.best.hypothesis));
+  } else {
+    result.status = judge_failure(set);
   }
-  result.status = found.timed_out
-                      ? Status::time_limit
-                      : judge_consensus(set, pose, rows, result.rmse / set.target_scale);
+  if (found.timed_out) result.status = Status::time_limit;
+  result.iterations = found.iterations;
   return result;
 }
 

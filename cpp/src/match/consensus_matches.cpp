@@ -26,12 +26,11 @@ Point middle(const std::vector<Point>& points) {
   return centre;
 }
 
-/// A power of two, so that dividing by it rounds nothing.
 double extent(const std::vector<Point>& points, const Point& centre, double otherwise) {
   const double typical = surveyed(points, [&](const Point& p) {
     return p == centre ? NAN : (p - centre).cwiseAbs().maxCoeff();
   });
-  return std::ldexp(1.0, std::ilogb(std::isnormal(typical) ? typical : otherwise));
+  return std::isnormal(typical) ? typical : otherwise;
 }
 
 template <class At>
@@ -42,15 +41,17 @@ Coordinates wrapped(int size, At at) {
   return points;
 }
 
-/// For each point, 1 over the number that equal it. They are told apart by a 64-bit hash.
-std::vector<float> shares(const std::vector<Point>& points) {
+/// For each point, 1 over the number in its cell. Cells are told apart by a 64-bit hash.
+std::vector<float> shares(const std::vector<Point>& points, double cell) {
+  constexpr double kRounder = 0x1.8p52;  // Adding it leaves no bits for a fraction.
   const std::size_t size = points.size(), mask = (std::size_t{4} << std::ilogb(size)) - 1;
   std::vector<std::uint64_t> keys(mask + 1);
   std::vector<float> counts(mask + 1), weights(kernels::padded(size));
   std::vector<std::size_t> slots(size);
   for (std::size_t i = 0; i < size; ++i) {
+    const Point rounded = points[i].array() * (1 / cell) + kRounder;
     std::uint64_t bits[3];
-    std::memcpy(bits, points[i].data(), sizeof bits);
+    std::memcpy(bits, rounded.data(), sizeof bits);
     const std::uint64_t key = Random::mix(Random::mix(Random::mix(bits[0]) + bits[1]) + bits[2]);
     std::size_t slot = key & mask;
     while (counts[slot] > 0 && keys[slot] != key) slot = (slot + 1) & mask;
@@ -62,19 +63,21 @@ std::vector<float> shares(const std::vector<Point>& points) {
 
 }  // namespace
 
-int sample_size(MatchModel model, int dims) {
+int minimal_matches(MatchModel model, int dims) {
   const int sizes[] = {1, dims - 1, dims, dims, dims + 1, 4};
   return sizes[int(model)];
 }
 
 MatchSet::MatchSet(const std::vector<Point>& sources, const std::vector<Point>& targets,
                    const ConsensusOptions& options)
-    : model(options.model), dims(options.dims), order(sources.size()) {
+    : model(options.model),
+      dims(options.dims),
+      sample_size(minimal_matches(model, dims)),
+      order(sources.size()) {
   std::iota(order.begin(), order.end(), 0);
   Random(~options.sampling.seed).shuffle(order);
   source.reserve(order.size()), target.reserve(order.size());
   for (const int row : order) source.push_back(sources[row]), target.push_back(targets[row]);
-  weights = shares(target);
 
   const bool pinned = model == MatchModel::rotation;
   source_centre_ = pinned ? Point::Zero() : middle(source);
@@ -85,6 +88,7 @@ MatchSet::MatchSet(const std::vector<Point>& sources, const std::vector<Point>& 
   threshold = options.threshold / target_scale;
   for (Point& point : source) point = (point - source_centre_) * (1 / source_scale_);
   for (Point& point : target) point = (point - target_centre_) * (1 / target_scale);
+  weights = shares(target, threshold);
 
   const auto blocks = [&](auto row) {
     return MatchBlocks{wrapped(size(), [&](int i) { return source[row(i)]; }),
@@ -103,7 +107,7 @@ kernels::Matches MatchSet::view(const MatchBlocks& blocks) const {
 }
 
 kernels::Trial MatchSet::trial(const Matrix& pose, double radius) const {
-  kernels::Trial trial;
+  kernels::Trial trial{};
   Eigen::Map<Eigen::Matrix<float, 4, 4, Eigen::RowMajor>>(trial.pose[0]) = pose.cast<float>();
   radius = std::max(radius, kLeastRadius);
   trial.square = float(radius * radius);
@@ -121,8 +125,8 @@ Matrix MatchSet::restored(const Matrix& pose) const {
   const auto units = [&](double scale) { return scaling({dims == 3 ? scale : 1, scale, scale}); };
   Matrix whole = translation(target_centre_) * units(target_scale) * pose *
                  units(1 / source_scale_) * translation(-source_centre_);
-  // A homography's last entry is 1 by convention, unless the origin is on its horizon.
-  if (std::isnormal(whole(3, 3))) whole.bottomRightCorner<3, 3>() /= double(whole(3, 3));
+  // A homography's last entry is 1, or -1 if the origin is beyond its horizon.
+  if (std::isnormal(whole(3, 3))) whole.bottomRightCorner<3, 3>() /= std::abs(whole(3, 3));
   return whole;
 }
 

@@ -6,8 +6,11 @@
 
 namespace congeal::points {
 
+/// Poses are scored out to this many thresholds, where a match's vote has faded to nothing.
+constexpr double kScoredRadius = 1.5;
+
 /// The matches in a minimal sample.
-int sample_size(MatchModel model, int dims);
+int minimal_matches(MatchModel model, int dims);
 
 /// Both sides as floats, with the first rows repeated after the last, so that a block may start at
 /// any row.
@@ -37,14 +40,15 @@ class MatchSet {
   Matrix restored(const Matrix& pose) const;
 
   MatchModel model;
-  int dims;
+  int dims, sample_size;
   double threshold;
   /// The target's unit, in the caller's.
   double target_scale;
   std::vector<Point> source, target;
   /// The caller's row for each of ours.
   std::vector<int> order;
-  /// Matches that share a target point share one vote.
+  /// Matches whose targets share a cell, as wide as the threshold, share one vote. A pose then
+  /// gains nothing from repeats, or by sending every point to where many targets crowd.
   std::vector<float> weights;
   /// `ranked` has the caller's order, and is empty unless that is best first.
   MatchBlocks shuffled, ranked;

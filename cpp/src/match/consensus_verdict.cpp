@@ -18,6 +18,12 @@ constexpr double kMostExpected = 16;
 constexpr int kStrays = 3;
 /// Points are flat if they are thinner than the threshold, and than this share of their length.
 constexpr double kThin = 0.02;
+/// Inliers must spread by this many times their root-mean-square miss.
+constexpr double kAboveNoise = 1.5;
+/// A spread below this share of the length is lost in the eigenvalues' rounding.
+constexpr double kRounding = 1e-6;
+/// So many inliers usually show that they are not flat.
+constexpr int kFirstLook = 32;
 
 double log_choose(int n, int k) {
   double sum = 0;
@@ -28,21 +34,28 @@ double log_choose(int n, int k) {
 /// The chance that a moved source point lands within `radius` of another row's target. It is
 /// measured, since targets cluster, but a few rows cannot show less than an even spread gives.
 double chance_of_inlier(const MatchSet& set, const Matrix& pose, double radius) {
+  // Two inliers that land on each other's targets are repeats, not luck.
+  std::vector<char> fits(set.size());
+  for (const int row : set.within(pose, set.threshold, set.size())) fits[row] = true;
   const kernels::Trial trial = set.trial(pose, radius);
   std::vector<int> rows(set.size());
   double hits = 0, pairs = 0;
   for (int shift = 1; shift <= std::min(kDeals, set.size() - 1); ++shift) {
     kernels::Matches dealt = set.view(set.shuffled);
     dealt.target = set.shuffled.target.view(shift), dealt.size -= shift;
-    hits += kernels::matches().inliers(dealt, trial, dealt.size, rows.data()), pairs += dealt.size;
+    const int count = kernels::matches().inliers(dealt, trial, dealt.size, rows.data());
+    for (int i = 0; i < count; ++i) hits += !(fits[rows[i]] && fits[rows[i] + shift]);
+    pairs += dealt.size;
   }
-  // The targets span about four units each way, and 3-D ones may lie on a surface.
-  return hits / pairs + 3.14 * radius * radius / 16;
+  // An even spread over a square, or a surface in 3-D, whose median reach is the unit. With many
+  // pairs, a few hits more than were seen is the tighter bound.
+  constexpr double kArea = 8, kUnseenHits = 3;
+  return hits / pairs + std::min(double(EIGEN_PI) * radius * radius / kArea, kUnseenHits / pairs);
 }
 
 bool beats_chance(const MatchSet& set, const Matrix& pose, double radius) {
   const double chance = chance_of_inlier(set, pose, radius);
-  const int free = sample_size(set.model, set.dims);
+  const int free = set.sample_size;
   const int tested = int(std::min(double(set.size()), kMostExpected / chance));
   double log_alarms = log_choose(set.size(), free);
   // Inliers with nearly the same target are one piece of evidence.
@@ -65,8 +78,7 @@ bool beats_chance(const MatchSet& set, const Matrix& pose, double radius) {
 
 /// Whether the points spread by more than `noise` in as many directions as the model needs, even
 /// without the `strays` that do most for that.
-bool spread(const MatchSet& set, std::vector<Point> points, int strays, double noise,
-            double threshold) {
+bool spread(const MatchSet& set, std::vector<Point> points, int strays, double noise) {
   if (set.model == MatchModel::translation) return true;
   const int directions = set.model < MatchModel::affine ? set.dims - 1 : set.dims;
   for (;; --strays) {
@@ -79,8 +91,8 @@ bool spread(const MatchSet& set, std::vector<Point> points, int strays, double n
     Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> axes;
     axes.computeDirect(scatter / double(points.size()));
     const Point deviations = axes.eigenvalues().cwiseMax(0).cwiseSqrt();
-    const double least = std::max(
-        {noise, std::min(threshold / 2, kThin * deviations[2]), 1e-6 * deviations[2], 1e-12});
+    const double least = std::max({noise, std::min(set.threshold / 2, kThin * deviations[2]),
+                                   kRounding * deviations[2], kRounding * kRounding});
     if (!(deviations[3 - directions] > least)) return false;
     if (strays == 0) return true;
     const Point axis = axes.eigenvectors().col(3 - directions);
@@ -93,15 +105,18 @@ bool spread(const MatchSet& set, std::vector<Point> points, int strays, double n
 
 bool fix_pose(const MatchSet& set, const std::vector<int>& rows, double rmse) {
   // One point off a line does not fix a homography, even if it is right.
-  const int spare = int(rows.size()) - sample_size(set.model, set.dims);
+  const int spare = int(rows.size()) - set.sample_size;
   const int strays = std::max<int>(set.model == MatchModel::homography,
                                    std::min({kStrays, spare / 2, set.size() - int(rows.size())}));
   const auto first = [&](std::size_t count) {
-    std::vector<Point> points(std::min(count, rows.size()));
-    for (std::size_t i = 0; i < points.size(); ++i) points[i] = set.target[rows[i]];
-    return spread(set, std::move(points), strays, 1.5 * rmse, set.threshold);
+    const auto side = [&](const std::vector<Point>& all, double noise) {
+      std::vector<Point> points(std::min(count, rows.size()));
+      for (std::size_t i = 0; i < points.size(); ++i) points[i] = all[rows[i]];
+      return spread(set, std::move(points), strays, noise);
+    };
+    return side(set.target, kAboveNoise * rmse) && side(set.source, 0);
   };
-  return spare >= 0 && (first(32) || first(rows.size()));
+  return spare >= 0 && (first(kFirstLook) || first(rows.size()));
 }
 
 }  // namespace
@@ -110,14 +125,17 @@ Status judge_consensus(const MatchSet& set, const Matrix& pose, const std::vecto
                        double rmse) {
   const auto within = [&](double share) { return beats_chance(set, pose, share * set.threshold); };
   // With nothing left out, nothing was chosen, and chance had no part.
-  if (int(inliers.size()) == set.size() ||
-      (!inliers.empty() && (within(1) || within(0.5) || within(0.25)))) {
-    if (set.model == MatchModel::homography && !(pose.determinant() > 0)) return Status::no_match;
-    return fix_pose(set, inliers, rmse) ? Status::ok : Status::underconstrained;
-  }
+  const bool all = int(inliers.size()) == set.size();
+  if (!(all || within(1) || within(0.5) || within(0.25))) return judge_failure(set);
+  if (!fix_pose(set, inliers, rmse)) return Status::underconstrained;
+  // The inliers' depths are positive, so this is the sign of the map's Jacobian at each.
+  const bool mirrors = set.model == MatchModel::homography && pose.determinant() < 0;
+  return mirrors ? Status::no_match : Status::ok;
+}
+
+Status judge_failure(const MatchSet& set) {
   const int strays = set.model == MatchModel::homography;
-  const bool open =
-      spread(set, set.source, strays, 0, 0) && spread(set, set.target, strays, 0, set.threshold);
+  const bool open = spread(set, set.source, strays, 0) && spread(set, set.target, strays, 0);
   return open ? Status::no_match : Status::underconstrained;
 }
 

@@ -5,6 +5,6 @@
 namespace congeal::kernels::CONGEAL_ISA {
 
 extern const MatchKernels matches;
-const MatchKernels matches{screen, support, inliers};
+const MatchKernels matches{screen, support, inliers, moments};
 
 }  // namespace congeal::kernels::CONGEAL_ISA
