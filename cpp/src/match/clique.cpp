@@ -14,9 +14,11 @@ namespace {
 using namespace clique;
 
 // The work of a tree in a round doubles from the first, which settles easy graphs, to the longest,
-// which dwarfs the cost of a round. From then on each round has one more tree, and may use threads.
+// which dwarfs the cost of a round. From then on each round has one more tree.
 constexpr Work kFirstSlice = 16'000, kLongestSlice = 1'024'000;
 constexpr std::size_t kMostTrees = 64;
+// A graph that is solved before there are so many, in about 10 ms, is not worth waking threads for.
+constexpr std::size_t kTreesForThreads = 4;
 
 // The best clique so far.
 class Record {
@@ -103,7 +105,7 @@ Clique max_clique(const Graph& graph, const CliqueSearch& search, Job& job,
                                   : walk.search(best.size(), slice / 2);
     };
     if (trees.size() > 1)
-      job.parallel_for(found.size(), double(slice), advance);
+      job.parallel_for(found.size(), trees.size() < kTreesForThreads ? 0 : double(slice), advance);
     else
       for (std::size_t i = 0; i < found.size() && !trees[0].idle(); ++i) advance(i);
     for (const std::vector<int>& clique : found)
