@@ -8,9 +8,9 @@
 namespace congeal::points {
 namespace {
 
-/// The radii of local optimisation's steps, in thresholds. A pose from a few close points is far
-/// out elsewhere, and the wide steps draw in the inliers there.
-constexpr double kWideRadii[] = {16, 9, 5, 3, kScoredRadius}, kNarrowRadii[] = {2, kScoredRadius};
+/// The radii of local optimisation's steps, in thresholds. A homography from a few close points is
+/// far out elsewhere, and the wide steps draw in the inliers there.
+constexpr double kWideRadii[] = {16, 9, 5, 3, kScoredRadius}, kNarrowRadii[] = {3, kScoredRadius};
 /// Local optimisation is repeated while it raises the score by this factor.
 constexpr double kWorthRepeating = 1.03;
 /// Roughly the share of all-inlier samples that noise does not get rejected.
@@ -22,9 +22,10 @@ kernels::Screen screen_of(const MatchSet& set) {
       Invariant::none,    Invariant::radii,
       Invariant::lengths, set.dims == 3 ? Invariant::ratios : Invariant::none,
       Invariant::none,    Invariant::turns};
-  // Two inliers may differ by twice the threshold, but seldom do along the line between them.
-  return {invariants[int(set.model)], set.sample_size,
-          std::sqrt(set.trial(Matrix::Identity(), set.threshold).square)};
+  // Two inliers may differ by twice the threshold, but seldom do along the line between them. Only
+  // a small set has no samples to spare.
+  const double slack = (set.size() > kernels::kBlock ? 1 : 2) * set.threshold;
+  return {invariants[int(set.model)], set.sample_size, float(std::max(slack, kLeastRadius))};
 }
 
 class MatchProblem {
@@ -67,7 +68,8 @@ class MatchProblem {
       if (after > before) best = {pose, after};
       return after > kWorthRepeating * before;
     };
-    while (descend(kWideRadii) || descend(kNarrowRadii)) continue;
+    const bool wide = set_.model == MatchModel::homography;
+    while ((wide && descend(kWideRadii)) || descend(kNarrowRadii)) continue;
     return best;
   }
 

@@ -8,7 +8,7 @@ namespace congeal::points {
 namespace {
 
 /// Enough rows for a quick fit, or to gauge the noise.
-constexpr int kEnoughRows = 128;
+constexpr int kEnoughRows = 64;
 /// Keypoints' errors have long tails, so the last fit hears matches this many thresholds off, but
 /// halves a weight at this many times the inliers' median miss.
 constexpr double kReach = 3, kHalfWeight = 2;
@@ -76,12 +76,12 @@ Matrix improved(const MatchSet& set, const Matrix& pose, double radius) {
 }
 
 Matrix polished(const MatchSet& set, Matrix pose) {
-  // A homography's steps are Gauss-Newton's, and slower to settle, but its quick ones see all rows.
-  const int quick_steps = set.model == MatchModel::homography ? 4 : 0;
-  for (int round = 0; round < 3; ++round) {
+  // A homography's steps are slower to settle, but its quick ones see every row.
+  const int quick_steps = set.model == MatchModel::homography ? 5 : 0;
+  for (int round = 0; round < 2; ++round) {
     const double radius = kReach * set.threshold, peak = peak_for_noise(set, pose);
     for (int i = 0; i < quick_steps; ++i) pose = step(set, pose, radius, peak, Precision::quick);
-    if (round == 2 || !quick_steps) pose = step(set, pose, radius, peak, Precision::full);
+    if (round == 1 || !quick_steps) pose = step(set, pose, radius, peak, Precision::full);
   }
   return pose;
 }

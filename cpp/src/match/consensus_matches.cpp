@@ -10,8 +10,6 @@ namespace {
 
 /// Enough rows to place and size a set, by medians so that wild rows do no harm.
 constexpr int kSurveyed = 15;
-/// Floats cannot tell smaller misses, in a set of unit size, from their own rounding.
-constexpr double kLeastRadius = 1e-5;
 
 template <class Value>
 double surveyed(const std::vector<Point>& points, Value value) {

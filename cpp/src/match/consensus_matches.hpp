@@ -8,6 +8,8 @@ namespace congeal::points {
 
 /// Poses are scored out to this many thresholds, where a match's vote has faded to nothing.
 constexpr double kScoredRadius = 1.5;
+/// Floats cannot tell smaller misses, in a set of unit size, from their own rounding.
+constexpr double kLeastRadius = 1e-5;
 
 /// The matches in a minimal sample.
 int minimal_matches(MatchModel model, int dims);

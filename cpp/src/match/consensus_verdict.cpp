@@ -8,7 +8,7 @@ namespace congeal::points {
 namespace {
 
 /// The most such poses to expect.
-constexpr double kFalseAlarms = 0.01;
+constexpr double kFalseAlarms = 1e-3;
 /// Deals from which the rate of chance inliers is measured.
 constexpr int kDeals = 32;
 /// Only as many rows are tested as would hold this many chance inliers. Among more, true inliers

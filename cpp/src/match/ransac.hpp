@@ -51,8 +51,10 @@ Sampled<typename Problem::Hypothesis> run_ransac(const Problem& problem, const S
                                                  Job& job, const Deadline& deadline) {
   using Hypothesis = typename Problem::Hypothesis;
   constexpr double kTaskNanoseconds = 1e4;  // Long enough to hide a task's overhead.
-  constexpr double kMostTasks = 256;        // Few enough to see the deadline and Ctrl-C often.
+  constexpr double kMostTasks = 1024;       // Few enough to see the deadline and Ctrl-C often.
   constexpr double kGrowth = 0.25;          // Of a round, as a share of the run before it.
+  // Threads then start at rounds of 2 ms. Below that, a busy machine's barriers cost more.
+  constexpr double kPixelNanoseconds = 40;
   const double batch = problem.batch(), cost = problem.cost();
   const double longest_task = std::ceil(kTaskNanoseconds / cost);
 
@@ -64,7 +66,7 @@ Sampled<typename Problem::Hypothesis> run_ransac(const Problem& problem, const S
     const double round = std::min(1 + std::floor(kGrowth * done), needed - done);
     const double length = std::min(round, longest_task);
     winners.assign(std::size_t(std::min(round / length, kMostTasks)), {{}, bar});
-    job.parallel_for(winners.size(), length * cost / 4, [&](std::ptrdiff_t task) {
+    job.parallel_for(winners.size(), length * cost / kPixelNanoseconds, [&](std::ptrdiff_t task) {
       Random random(sampling.seed, stream + task);
       Scored<Hypothesis>& winner = winners[task];
       if (task > 0 && deadline.passed()) return;
