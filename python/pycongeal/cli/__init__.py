@@ -11,10 +11,17 @@ from pathlib import Path
 from typing import NoReturn
 
 import pycongeal as pc
-from pycongeal.cli import _align, _apply, _congeal, _train
+from pycongeal.cli import _align, _apply, _congeal, _register, _search, _train
 from pycongeal.cli._console import Console, Exit
 
-_VERBS = {"congeal": _congeal, "align": _align, "apply": _apply, "train": _train}
+_VERBS = {
+    "congeal": _congeal,
+    "align": _align,
+    "register": _register,
+    "search": _search,
+    "apply": _apply,
+    "train": _train,
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         return console.fail(message, Exit.BAD_INPUT)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, ModuleNotFoundError) as error:
         return console.fail(str(error), Exit.BAD_INPUT)
 
 
@@ -59,7 +66,7 @@ def _own_the_process() -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="pycongeal",
-        description="Bring images into one frame.",
+        description="Bring images or point sets into one frame.",
         epilog="exit status: 0 done, 1 no alignment found, 2 bad input, 3 some items flagged",
     )
     parser.add_argument("--version", action="version", version=f"pycongeal {pc.__version__}")

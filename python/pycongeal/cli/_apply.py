@@ -14,17 +14,21 @@ from pycongeal.cli import _images
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._matching import find_item, name_lookup, pair
 from pycongeal.cli._output import OutputFolder
-from pycongeal.io import _npy, _table, _transforms
+from pycongeal.io import _npy, _points, _table, _transforms
 from pycongeal.io._file import Array, ImageFile
 from pycongeal.io._images import SUFFIXES, item_names, naming_faults, read_files
-from pycongeal.io._paths import abridge, distinct_names, find_files, natural_key
+from pycongeal.io._paths import abridge, distinct_names, find_files, format_suffix, natural_key
 
-SUMMARY = "put saved transforms on other images, label maps or points"
+SUMMARY = "put saved transforms on other images, label maps, points or point files"
 
 # The columns that can tie a row to an item, in order of preference. Only the first takes numbers.
 _ITEM_COLUMNS = ("item", "file", "name")
 # An integer image with no more values than this may well be a label map.
 _FEW_VALUES = 32
+_TAKEN_AS_PIXELS = (
+    "the transform does not say its space, and was applied in index order (y before x); if it "
+    "came from point sets, pass --space world"
+)
 
 
 @dataclass(frozen=True)
@@ -71,11 +75,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="a transforms.json, the folder that holds it, or one saved transform",
     )
-    add("inputs", metavar="INPUT", type=Path, nargs="+", help="images, or points in .csv or .npy")
+    add("inputs", metavar="INPUT", type=Path, nargs="+", help="images, tables or point files")
     add("--inverse", action="store_true", help="map from the template back to each item")
     add("--item", help="use this item's transform, by number or name, for every input")
     add("--labels", dest="order", action="store_const", const=0, default=1, help="as --order 0")
-    add("--columns", metavar="NAME", nargs="+", help="a table's columns for [PLANE] ROW COL")
+    add("--columns", metavar="NAME", nargs="+", help="a table's [PLANE] ROW COL, or X Y [Z]")
+    add(
+        "--space",
+        choices=("index", "world"),
+        help="for a transform that does not say: pixels, or x, y, z",
+    )
     _images.add_arguments(parser)
 
 
@@ -83,16 +92,24 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
     output = OutputFolder(options.output, force=options.force)
     moves = _Moves(_read_moves(options))
     inputs = sorted(options.inputs, key=natural_key)
-    # A folder of images may hold a stray table, so tables count only where there is no image.
-    paths = find_files(inputs, SUFFIXES)[0] or find_files(inputs, _table.SUFFIXES)[0]
+    space = _space(moves, inputs, options)
+    if space == "world":
+        paths = find_files(inputs, _points.SUFFIXES)[0]
+    else:  # A folder of images may hold a stray table, so tables count only where there is no image.
+        paths = find_files(inputs, SUFFIXES)[0] or find_files(inputs, _table.SUFFIXES)[0]
     output.protect([*paths, _transforms.locate(options.transforms)])
-    kinds = {_holds_points(path, moves.ndim, options.axes): path for path in paths}
+    pixels = paths if space != "world" else []
+    kinds = {_holds_points(path, moves.ndim, options.axes): path for path in pixels}
     if len(kinds) > 1:
         raise ValueError(f"{kinds[True]} holds points but {kinds[False]} does not; run them apart")
 
     with output.staging() as folder:
-        if True in kinds:
+        if space == "world":
+            unit, count = "points", _move_point_files(folder, paths, moves, options, console)
+        elif True in kinds:
             unit, count = "points", _move_points(folder, paths, moves, options)
+            if space is None and paths[0].suffix.lower() != ".npy":
+                console.note(_TAKEN_AS_PIXELS)
         else:
             unit, count = "images", _move_images(folder, inputs, moves, options, console)
     summary = f"Moved {count} {unit if count != 1 else unit[:-1]} into {options.output}"
@@ -105,7 +122,10 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
 
 
 def _read_moves(options: argparse.Namespace) -> list[_Move]:
-    saved = _transforms.read_set_or_single(options.transforms)
+    as_json = _transforms.locate(options.transforms).suffix.lower() not in _points.TEXT_SUFFIXES
+    saved = (_transforms.read_set_or_single if as_json else _transforms.read_pose)(
+        options.transforms
+    )
     if isinstance(saved, Transform):
         moves = [_Move(saved, options.transforms.name)]
     else:
@@ -125,6 +145,46 @@ def _read_moves(options: argparse.Namespace) -> list[_Move]:
             for m in moves
         ]
     return moves
+
+
+def _space(moves: _Moves, inputs: list[Path], options: argparse.Namespace) -> str | None:
+    """Return what the coordinates measure, as far as the transforms or the inputs' formats tell."""
+    stated = moves.moves[0].transform.space
+    if stated and options.space not in (None, stated):
+        raise ValueError(f"--space is {options.space}, but the transforms are in {stated} space")
+    space: str | None = stated or options.space
+    # In a folder, text may be anything, and an image outweighs a stray point file.
+    only_points = {*_points.SUFFIXES} - {*SUFFIXES, *_table.SUFFIXES}
+    found = find_files(inputs, SUFFIXES)[0] or find_files(inputs, only_points - {".txt"})[0]
+    clouds = [path for path in found if format_suffix(path) in only_points]
+    if clouds and space == "index":
+        raise ValueError(f"{clouds[0]} is a point file, but the transforms are for pixels")
+    return "world" if clouds else space
+
+
+def _move_point_files(
+    folder: Path, paths: list[Path], moves: _Moves, options: argparse.Namespace, console: Console
+) -> int:
+    if not paths:
+        raise ValueError(f"no point files in {abridge(options.inputs)}")
+    names = distinct_names(paths)
+    columns = options.columns and [int(c) if c.isdecimal() else c for c in options.columns]
+    count = 0
+    with console.progress("moving") as progress:
+        for place, index in enumerate(moves.indices_for(names)):
+            cloud = _points.read_any(paths[place], columns)
+            if (ndim := cloud.points.shape[1]) != moves.ndim:
+                raise ValueError(
+                    f"the transforms are {moves.ndim}-D but {paths[place]} is {ndim}-D"
+                )
+            (folder / names[place]).parent.mkdir(parents=True, exist_ok=True)
+            _points.write_points(
+                folder / names[place], cloud.transformed(moves.take(index).transform)
+            )
+            count += len(cloud)
+            if progress:
+                progress((place + 1) / len(paths))
+    return count
 
 
 def _holds_points(path: Path, ndim: int, axes: str | None) -> bool:

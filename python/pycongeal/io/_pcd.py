@@ -6,12 +6,12 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from io import BufferedReader, BytesIO
+from io import BytesIO
 from itertools import islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
-from pypcd4 import Encoding, MetaData, PointCloud
+from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
 from pycongeal.io import _columns
 from pycongeal.io._columns import fields_of, require_held
@@ -51,7 +51,7 @@ def read(data: bytes, suffix: str) -> PointSet:
         records = _columns.parse_lines(rows[: metadata.points], fields)
     else:
         require_held(metadata.points, _unpacked_size(metadata, body) // dtype.itemsize)
-        stream = BufferedReader(BytesIO(metadata.compose_header().encode() + body))
+        stream: Any = BytesIO(metadata.compose_header().encode() + body)
         records = PointCloud.from_fileobj(stream).pc_data
     return _columns.from_columns(dict(_fields(records, metadata)), _Rest(metadata))
 
@@ -66,7 +66,7 @@ def _unpacked_size(metadata: MetaData, body: bytes) -> int:
 
 
 def _fields(records: Array, metadata: MetaData) -> Iterator[tuple[str, Array]]:
-    """Rejoin the columns into which pypcd4 splits a field of several values, such as a histogram."""
+    """Rejoin the columns that pypcd4 makes of a field of several values, such as a histogram."""
     columns = iter(fields_of(records).values())
     for name, count in zip(metadata.fields, metadata.count, strict=True):
         parts = list(islice(columns, count))
@@ -97,7 +97,7 @@ def write(stream: BinaryIO, cloud: PointSet, suffix: str) -> None:
     metadata = MetaData(
         fields=tuple(columns),
         size=tuple(values.itemsize for values in columns.values()),
-        type=tuple(values.dtype.kind.upper() for values in columns.values()),
+        type=tuple(values.dtype.kind.upper() for values in columns.values()),  # type: ignore[misc]
         count=tuple(counts),
         points=len(cloud),
         width=len(cloud) // height,

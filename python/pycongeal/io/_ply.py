@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from dataclasses import dataclass, field
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -128,7 +128,7 @@ def _read_binary(element: _Element, data: bytes, start: int) -> tuple[dict[str, 
     return _transposed(element, rows) if element.name == "vertex" else {}, end
 
 
-def _walk(element: _Element, data: bytes, place: int, count: int) -> tuple[list[list[object]], int]:
+def _walk(element: _Element, data: bytes, place: int, count: int) -> tuple[list[list[Any]], int]:
     """Decode records one by one, as lists of varying length demand."""
 
     def take(dtype: np.dtype[np.generic], number: int = 1) -> tuple[int, ...]:
@@ -138,14 +138,14 @@ def _walk(element: _Element, data: bytes, place: int, count: int) -> tuple[list[
         place += number * dtype.itemsize
         return values
 
-    rows: list[list[object]] = [
+    rows: list[list[Any]] = [
         [take(t)[0] if n is None else take(t, take(n)[0]) for _, t, n in element.properties]
         for _ in range(count)
     ]
     return rows, place
 
 
-def _transposed(element: _Element, rows: list[list[object]]) -> dict[str, Array]:
+def _transposed(element: _Element, rows: list[list[Any]]) -> dict[str, Array]:
     """Return columns; a list property becomes an array of arrays."""
     columns = {}
     for place, (name, dtype, length) in enumerate(element.properties):

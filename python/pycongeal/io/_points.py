@@ -71,6 +71,11 @@ def read_points(path: StrPath, *, columns: Sequence[str | int] | None = None) ->
     return cloud
 
 
+def read_any(path: Path, columns: Sequence[str | int] | None) -> PointSet:
+    """Read one of several files, of which only those that are text take `columns`."""
+    return read_points(path, columns=columns if kind_of(path) in TEXT_SUFFIXES else None)
+
+
 def write_points(
     path: StrPath,
     points: PointSet | ArrayLike,

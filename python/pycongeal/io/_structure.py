@@ -21,6 +21,7 @@ _MEASURES = {"occupancy": 1.0, "b_factor": 0.0}
 # What the eight columns of a PDB coordinate hold with three decimals.
 _PDB_RANGE = -999.9995, 9999.9995
 _COORDINATE_RECORD = re.compile(rb"^(ATOM|HETATM|ANISOU|TER|MODEL|ENDMDL).*\n?", re.MULTILINE)
+_BAD_COORDINATES = re.compile(rb"^(ATOM  |HETATM).{24}(?![-+ .\d]{24}).{24}", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,15 @@ class _Rest:
 
 
 def read(data: bytes, suffix: str) -> PointSet:
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")
     rest = _Rest(data.removeprefix(b"\xef\xbb\xbf"), suffix in _CIF_SUFFIXES)
     structure = _parse(rest)
     if not len(structure) or not structure[0].count_atom_sites():
         raise UnsupportedFileError("it holds no atoms of a PDB or mmCIF structure")
     points, attributes = _first_model(structure)
+    # gemmi reads as 0 whatever is not a number, such as the asterisks of an overflow.
+    if not rest.is_cif and not points.all() and (line := _BAD_COORDINATES.search(data)):
+        raise ValueError(f"columns 31 to 54 are not three numbers in {line[0].decode('latin-1')!r}")
     attributes["label"] = _atoms.labels(attributes["residue_name"], attributes["atom_name"])
     return PointSet(points, attributes, Origin(rest, len(points)))
 

@@ -59,14 +59,11 @@ class PointTable:
     def write(self, path: Path, points: Array) -> None:
         """Write the table with `points` in place of its own."""
         mark = self._decimal_mark()
-        rows = [[as_text(cell) for cell in row] for row in self.rows]
+        rows = [list(row) for row in self.rows]
         for record, point in zip(self.records, points.tolist(), strict=True):
             for column, value in zip(self.columns, point, strict=True):
                 rows[record][column] = repr(value).replace(".", mark)
-        # Excel needs the byte-order mark to read anything but ASCII.
-        plain = all(cell.isascii() for row in rows for cell in row)
-        with path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as stream:
-            csv.writer(stream, delimiter=self.delimiter).writerows(rows)
+        write_rows(path, rows, self.delimiter)
 
     def _decimal_mark(self) -> str:
         """Spreadsheets separate with semicolons where the comma is the decimal mark."""
@@ -106,6 +103,15 @@ def read_table(path: Path, ndim: int, names: Sequence[str] | None = None) -> Poi
         f"{path}: no header with the columns {wanted}, separated by commas, semicolons or tabs; "
         "add one, or name the columns with --columns"
     )
+
+
+def write_rows(path: Path, rows: Sequence[Sequence[str]], delimiter: str = ",") -> None:
+    """Write a table that a spreadsheet opens with its text intact."""
+    # Excel needs the byte-order mark to read anything but ASCII.
+    encoding = "utf-8" if all(cell.isascii() for row in rows for cell in row) else "utf-8-sig"
+    # A file's name, as a cell, need not be valid Unicode.
+    with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream:
+        csv.writer(stream, delimiter=delimiter).writerows(map(as_text, row) for row in rows)
 
 
 def _usual_names(ndim: int) -> list[list[str]]:

@@ -28,6 +28,8 @@ _MISSING = frozenset(("", "na", "n/a", "#n/a", "null", "none"))
 _INTEGER = re.compile(r"[+-]?\d{1,18}")
 # Leading zeros, and more digits than a number holds, mark an identifier.
 _IDENTIFIER = re.compile(r"0\d+|\d{19,}")
+# A spreadsheet's last rows, which would pass for points.
+_SUMMARY = re.compile(r"\W*((totals?|sum|mean|average)\b|$)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 # What follows x, y and z in a PTS file, by the number of such columns.
 _PTS_NAMES = {
@@ -55,6 +57,8 @@ def read(data: bytes, suffix: str, columns: Sequence[str | int] | None = None) -
     except UnicodeDecodeError:
         raise UnsupportedFileError('not UTF-8 text; save it as "CSV UTF-8"') from None
     lines = text.splitlines()
+    while lines and _SUMMARY.match(lines[-1]):
+        lines.pop()
     layout = find_layout(lines)
     axes = find_axes(layout, columns)
     mark = _decimal_mark(layout, axes)

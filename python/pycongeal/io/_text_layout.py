@@ -19,6 +19,7 @@ _DELIMITERS = ";\t|, "
 # So many lines from the start, and as many from all over the file, show its layout.
 _SAMPLE = 100
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
+_NUMBERS = re.compile(r"[-+.\deE]+([,;\s]+[-+.\deE]+)+")
 _UNIT = re.compile(r"\s*(\(.*\)|\[.*\]|[_ /](m|[kcmnuµμ]m|ft|px))$")
 _WORD = r"(?:pos|position|coord|coordinate|point|location|centroid|center|centre)s?"
 _AXIS = re.compile(rf"(?:{_WORD}[ ._:-]?)?([xyz])(?:[ ._-]?{_WORD})?")
@@ -55,7 +56,7 @@ def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 
 def find_layout(lines: Sequence[str]) -> TextLayout:
-    """Find the separator that gives the most numbers, and then where the rows of numbers start."""
+    """Find the separator that splits the lines best, and then where the rows of numbers start."""
     head = list(islice((i for i, line in enumerate(lines) if line.strip(_DELIMITERS)), _SAMPLE))
     spread = range(0, len(lines), max(1, len(lines) // _SAMPLE))
     places = [
@@ -63,17 +64,14 @@ def find_layout(lines: Sequence[str]) -> TextLayout:
     ]
     splits = {d: {i: _cells(lines[i], d) for i in places} for d in _DELIMITERS}
     delimiter = max(splits, key=lambda d: sum(map(_merit, splits[d].values())))
-    rows = {i: row for i, row in splits[delimiter].items() if sum(map(is_number, row)) >= 2}
+    rows = [row for row in splits[delimiter].values() if sum(map(is_number, row)) >= 2]
     if not rows:
         raise UnsupportedFileError(
             "no rows of two or more plain numbers, such as 1234.5, separated by blanks, commas, "
             "semicolons or tabs"
         )
-    width, words = Counter((len(r), _words(r)) for r in reversed(rows.values())).most_common(1)[0][
-        0
-    ]
-    # A title may hold numbers too, but among more words than a row has.
-    start = next(i for i, row in rows.items() if _words(row) <= words + (len(row) == width))
+    width, words = Counter((len(r), _words(r)) for r in reversed(rows)).most_common(1)[0][0]
+    start = next(i for i, row in splits[delimiter].items() if _is_row(row, width, words))
     header_line, names = _header(lines, start, delimiter, width)
     if header_line is not None:  # Below it, even a damaged row is a row. Units have no digits.
         below = (i for i in places if i > header_line and re.search(r"\d", lines[i]))
@@ -92,11 +90,20 @@ def _words(row: list[str]) -> int:
     return sum(bool(cell) and not is_number(cell) for cell in row)
 
 
-def _merit(row: list[str]) -> float:
-    """Count a row's numbers, less a little for cells that look like numbers split wrongly."""
-    numbers = sum(map(is_number, row))
-    broken = sum(bool(re.fullmatch(r"[-+.,;\d\s]+", cell)) and not is_number(cell) for cell in row)
-    return numbers - broken / 2 if numbers >= 2 else 0
+def _merit(row: list[str]) -> int:
+    """Rate a way to split a line: it should give numbers, and no cells that are several numbers."""
+    unsplit = "".join(cell for cell in row if _NUMBERS.fullmatch(cell) and not is_number(cell))
+    if sum(map(is_number, row)) < 2 or ";" in unsplit:
+        return 0
+    return 1 if unsplit else 2
+
+
+def _is_row(row: list[str], width: int, words: int) -> bool:
+    """Tell a row, even a damaged one, from a title, which has more words among its numbers."""
+    numbers = [cell for cell in row if is_number(cell)]
+    if len(numbers) >= 2:
+        return _words(row) <= words + (len(row) == width)
+    return len(row) == width == words + 2 and any(not cell.isdecimal() for cell in numbers)
 
 
 def _header(
@@ -153,13 +160,19 @@ def find_axes(layout: TextLayout, columns: Sequence[str | int] | None) -> list[i
     if layout.header_line is not None and len(numeric) > 3:
         raise UnsupportedFileError(f"the header ({abridge(layout.names, 8)}) has no x, y; {choose}")
     first = [row[numeric[0]] for row in layout.sample[: _SAMPLE // 2] if len(row) > numeric[0]]
-    if len(numeric) > 2 and len(first) > 3 and all(map(str.isdecimal, first)):
-        if all(int(cell) == int(first[0]) + step for step, cell in enumerate(first)):
-            raise UnsupportedFileError(
-                f"the first numbers ({abridge(first)}) may be x or may count the rows; add a "
-                f"header with x, y and z, or {choose}"
-            )
+    if len(numeric) > 2 and _counts_rows(first):
+        raise UnsupportedFileError(
+            f"the first numbers ({abridge(first)}) may be x or may count the rows; add a header "
+            f"with x, y and z, or {choose}"
+        )
     return [i for i in numeric[:3] if i < len(layout.names)]
+
+
+def _counts_rows(cells: Sequence[str]) -> bool:
+    """Whether whole numbers go up by one, for longer than coordinates do by chance."""
+    if len(cells) < 4 or not all(map(str.isdecimal, cells)):
+        return False
+    return all(int(cell) == int(cells[0]) + step for step, cell in enumerate(cells))
 
 
 def _chosen_axes(names: Sequence[str], columns: Sequence[str | int]) -> list[int]:

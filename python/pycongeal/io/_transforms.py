@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pycongeal._storage import StrPath, load_json, save_json
 from pycongeal._transform import Transform
 from pycongeal.io._paths import abridge
@@ -22,7 +24,7 @@ class TransformSet:
     Attributes
     ----------
     shape : tuple of int
-        The size of the template's grid.
+        The size of the template's grid; empty, like the items' shapes, for point sets.
     names : tuple of str
     item_shapes : tuple of tuple of int
         The size of each item's own grid.
@@ -75,6 +77,21 @@ def read_set_or_single(path: StrPath) -> TransformSet | Transform:
     return load_json(locate(path), parse)
 
 
+def read_pose(path: Path) -> Transform:
+    """Read one transform of points: a result, a saved transform, or a bare matrix as text."""
+    if locate(path).suffix.lower() != ".json":
+        try:
+            text = path.read_text("utf-8-sig").translate(str.maketrans(",;[]", "    "))
+            return Transform(np.array([*filter(None, map(str.split, text.splitlines()))], float))
+        except ValueError as error:
+            raise ValueError(f"{path}: not a 4x4 or 3x3 matrix, a row a line ({error})") from None
+    saved = read_set_or_single(path)
+    poses = saved.transforms if isinstance(saved, TransformSet) else (saved,)
+    if len(poses) > 1 or poses[0].space == "index":
+        raise ValueError(f"{path} must hold one transform, and of points, not of images")
+    return poses[0]
+
+
 def locate(path: StrPath) -> Path:
     path = Path(path)
     return path / FILE_NAME if path.is_dir() else path
@@ -88,12 +105,12 @@ def write_transforms(path: StrPath, saved: TransformSet, settings: Mapping[str, 
             "ok": saved.ok[index],
             "status": saved.status[index],
             "score": saved.scores[index] if math.isfinite(saved.scores[index]) else None,
-            "shape": saved.item_shapes[index],
+            "shape": saved.item_shapes[index] or None,
             "matrix": saved.transforms[index].matrix.tolist(),
         }
         for index, name in enumerate(saved.names)
     ]
-    space, grid = saved.transforms[0].space, {"shape": saved.shape}
+    space, grid = saved.transforms[0].space, {"shape": saved.shape} if saved.shape else None
     save_json(path, {"space": space, "grid": grid, **settings, "items": items})
 
 
@@ -104,6 +121,8 @@ def _parse(fields: dict[str, Any]) -> TransformSet:
     transforms = tuple(Transform(item["matrix"], space=fields["space"]) for item in items)
 
     def shape_of(grid: dict[str, Any], transform: Transform) -> tuple[int, ...]:
+        if fields["grid"] is None:
+            return ()
         shape = tuple(grid["shape"])
         if len(shape) != transform.ndim or not all(type(n) is int and n > 0 for n in shape):
             raise ValueError(f"{list(shape)} is not the shape of a {transform.ndim}-D grid")
