@@ -95,7 +95,8 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
     space = _space(moves, inputs, options)
     if space == "world":
         paths = find_files(inputs, _points.SUFFIXES)[0]
-    else:  # A folder of images may hold a stray table, so tables count only where there is no image.
+    else:
+        # A folder of images may hold a stray table, so tables count only where there is no image.
         paths = find_files(inputs, SUFFIXES)[0] or find_files(inputs, _table.SUFFIXES)[0]
     output.protect([*paths, _transforms.locate(options.transforms)])
     pixels = paths if space != "world" else []
@@ -122,10 +123,8 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
 
 
 def _read_moves(options: argparse.Namespace) -> list[_Move]:
-    as_json = _transforms.locate(options.transforms).suffix.lower() not in _points.TEXT_SUFFIXES
-    saved = (_transforms.read_set_or_single if as_json else _transforms.read_pose)(
-        options.transforms
-    )
+    bare = options.transforms.suffix.lower() == ".txt"
+    saved = (_transforms.read_pose if bare else _transforms.read_set_or_single)(options.transforms)
     if isinstance(saved, Transform):
         moves = [_Move(saved, options.transforms.name)]
     else:

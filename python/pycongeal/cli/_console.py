@@ -40,7 +40,7 @@ class Console:
         with tqdm(desc=title, total=1000, bar_format=layout, leave=False) as bar:
             yield lambda fraction: bar.update(round(1000 * fraction) - bar.n)
 
-    def finish(self, status: Exit, summary: str, **fields: object) -> Exit:
+    def finish(self, status: Exit, summary: str, /, **fields: object) -> Exit:
         for note in self._notes:
             print(f"note: {note}", file=sys.stderr)
         if self._as_json:

@@ -63,7 +63,7 @@ class Library:
 
 
 def records_of(cloud: pc.io.PointSet, rows: Array) -> Array:
-    columns = {"row": rows.astype(np.uint32), "point": cloud.points[rows]}
+    columns: dict[str, Array] = {"row": rows.astype(np.uint32), "point": cloud.points[rows]}
     names = np.zeros(len(rows), "S1")
     if _atoms.is_structure(cloud):
         residues = np.strings.add(_atoms.residue_names(cloud.attributes, rows), " ")

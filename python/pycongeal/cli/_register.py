@@ -25,8 +25,8 @@ SUMMARY = "lay one point cloud, set of landmarks or structure on another"
 # Options that are passed on just as they were typed, if they were.
 _COMMON = ("model", "voxel_size", "time_limit", "rng", "workers")
 _SEARCH = ("tolerance", "size")
-_ICP = ("init", "metric", "max_distance", "lock", "sampling", "matching", "weighting", "trim")
-_ICP += ("minimiser", "max_iterations")
+_STAGES = ("sampling", "matching", "weighting", "trim", "metric", "minimiser")
+_ICP = ("init", "max_distance", "lock", "max_iterations", *_STAGES)
 # Nobody reads a longer list of matches.
 _MAX_LISTED = 10_000
 

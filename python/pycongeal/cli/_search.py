@@ -85,7 +85,7 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
 
     console.note(*(f"skipped {reason}" for reason in skipped.values()))
     summary = [
-        f"Hits in {len(library.records)} sets for {len(site)} points: {len(hits)}, listed in {options.output}"
+        f"Found {len(site)} points in {len(hits)} of {len(library.records)} sets: see {options.output}"
     ]
     summary += [_line(hit) for hit in found[:_PRINTED]]
     status = Exit.SOME_FLAGGED if skipped else Exit.DONE if hits else Exit.NO_ALIGNMENT

@@ -32,6 +32,8 @@ def read(data: bytes, suffix: str) -> PointSet:
         if not header.are_points_compressed:
             room = len(data) - header.offset_to_point_data
             require_held(header.point_count, room // header.point_format.size)
+        elif header.point_count:
+            _check_chunks(data, header.offset_to_point_data)
         blocks = [block.array for block in reader.chunk_iterator(_POINTS_AT_ONCE)]
     array = np.concatenate(blocks or [np.empty(0, header.point_format.dtype())])
     require_held(header.point_count, len(array))
@@ -48,6 +50,15 @@ def _check_records(data: bytes) -> None:
     require_held(struct.unpack_from("<I", data, 100)[0], len(data) // 54, "header records")
     if data[25] >= 4:
         require_held(struct.unpack_from("<I", data, 243)[0], len(data) // 60, "extended records")
+
+
+def _check_chunks(data: bytes, start: int) -> None:
+    """lazrs ends the process if it cannot allocate the table of chunks that a file claims."""
+    (table,) = struct.unpack_from("<q", data, start)
+    if table == -1:  # A writer that could not go back puts the table's place at the end.
+        (table,) = struct.unpack("<q", data[-8:])
+    require_held(table + 8, len(data), "bytes")
+    require_held(struct.unpack_from("<I", data, table + 4)[0], len(data), "chunks")
 
 
 def _backend(suffix: str) -> Any:

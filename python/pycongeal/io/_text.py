@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import BinaryIO
 
 import numpy as np
@@ -21,6 +21,7 @@ from pycongeal.io._text_layout import (
     find_axes,
     find_layout,
     is_number,
+    lines_of,
     split_lines,
 )
 
@@ -28,8 +29,9 @@ _MISSING = frozenset(("", "na", "n/a", "#n/a", "null", "none"))
 _INTEGER = re.compile(r"[+-]?\d{1,18}")
 # Leading zeros, and more digits than a number holds, mark an identifier.
 _IDENTIFIER = re.compile(r"0\d+|\d{19,}")
-# A spreadsheet's last rows, which would pass for points.
-_SUMMARY = re.compile(r"\W*((totals?|sum|mean|average)\b|$)", re.IGNORECASE)
+_SUMMARY = re.compile(rb"(?:\n\W*(?:totals?|sum|mean|average)\b.*)+\s*\Z", re.IGNORECASE)
+# So many bytes at the end of a file hold any such rows.
+_TAIL = 512
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 # What follows x, y and z in a PTS file, by the number of such columns.
 _PTS_NAMES = {
@@ -52,18 +54,14 @@ class _Rest:
 
 
 def read(data: bytes, suffix: str, columns: Sequence[str | int] | None = None) -> PointSet:
+    data = _without_summary(data)
     try:
-        text = data.decode("utf-8-sig")
+        layout = find_layout(data)
+        axes = find_axes(layout, columns)
+        mark = _decimal_mark(layout, axes)
+        values = _read_regular(data, layout, axes, mark) or _read_any(data, layout, axes, mark)
     except UnicodeDecodeError:
         raise UnsupportedFileError('not UTF-8 text; save it as "CSV UTF-8"') from None
-    lines = text.splitlines()
-    while lines and _SUMMARY.match(lines[-1]):
-        lines.pop()
-    layout = find_layout(lines)
-    axes = find_axes(layout, columns)
-    mark = _decimal_mark(layout, axes)
-    body = lines[len(layout.above) :]
-    values = _read_regular(body, layout, axes, mark) or _read_any(body, layout, axes, mark)
     if layout.count_line is not None:
         claimed = re.sub(r"\D", "", layout.above[layout.count_line])
         _columns.require_held(int(claimed), len(values[0]))
@@ -71,6 +69,12 @@ def read(data: bytes, suffix: str, columns: Sequence[str | int] | None = None) -
     table = {name: column for name, column in zip(names, values, strict=True) if name}
     rest = _Rest(suffix, layout, mark, [*table], [names[axis] for axis in axes])
     return _columns.from_columns(table, rest, rest.axes)
+
+
+def _without_summary(data: bytes) -> bytes:
+    """Drop a spreadsheet's last rows of totals, which would pass for points."""
+    found = _SUMMARY.search(data, max(0, len(data) - _TAIL))
+    return data[: found.start()] if found else data
 
 
 def _decimal_mark(layout: TextLayout, axes: list[int]) -> str:
@@ -98,7 +102,7 @@ def _kind(cells: Sequence[str]) -> type:
     return np.int64 if all(map(_INTEGER.fullmatch, set(cells))) else np.float64
 
 
-def _read_regular(body: list[str], layout: TextLayout, axes: list[int], mark: str) -> list[Array]:
+def _read_regular(data: bytes, layout: TextLayout, axes: list[int], mark: str) -> list[Array]:
     """Read at numpy's speed; return nothing unless every row is like those of the sample."""
     sample = list(zip_longest(*layout.sample, fillvalue=""))
     kinds = [np.float64 if i in axes else _kind(cells) for i, cells in enumerate(sample)]
@@ -108,20 +112,22 @@ def _read_regular(body: list[str], layout: TextLayout, axes: list[int], mark: st
         if any(kind is object and any(cells) for kind, cells in zip(kinds, sample, strict=True)):
             return []
         # Swapped, so that a stray full stop is still an error.
-        body = "\n".join(body).replace(".", "?").replace(",", ".").split("\n")
+        data = data.translate(bytes.maketrans(b".,", b"?."))
     delimiter = None if layout.delimiter == " " else layout.delimiter
     with suppress(ValueError):
         dtype = [("", kind) for kind in kinds]
+        body = islice(lines_of(data), len(layout.above), None)
         records = np.loadtxt(body, dtype, None, delimiter, ndmin=1, quotechar='"')
         columns = _columns.fields_of(records).values()
         return [np.strings.strip(v.astype(str)) if v.dtype == object else v for v in columns]
     return []
 
 
-def _read_any(body: list[str], layout: TextLayout, axes: list[int], mark: str) -> list[Array]:
+def _read_any(data: bytes, layout: TextLayout, axes: list[int], mark: str) -> list[Array]:
     """Read cell by cell, past empty rows and remarks, and name the line of any fault."""
     width, rows, numbers = len(layout.names), [], []
     least = width if layout.delimiter == " " else max(axes) + 1
+    body = islice(lines_of(data), len(layout.above), None)
     for number, row in enumerate(split_lines(body, layout.delimiter), len(layout.above) + 1):
         if not any(row) or (row[0].startswith(COMMENT_MARKS) and (0 in axes or len(row) < least)):
             continue

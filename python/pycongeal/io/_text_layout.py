@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from io import BytesIO, TextIOWrapper
 from itertools import islice
 
 from pycongeal.io._file import UnsupportedFileError
@@ -18,6 +19,9 @@ COMMENT_MARKS = ("#", "//", "%")
 _DELIMITERS = ";\t|, "
 # So many lines from the start, and as many from all over the file, show its layout.
 _SAMPLE = 100
+# The points must start within this many lines.
+_HEAD = 2000
+_LINE = re.compile(rb"[\r\n]([^\r\n]+)")
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
 _NUMBERS = re.compile(r"[-+.\deE]+([,;\s]+[-+.\deE]+)+")
 _UNIT = re.compile(r"\s*(\(.*\)|\[.*\]|[_ /](m|[kcmnuµμ]m|ft|px))$")
@@ -55,13 +59,19 @@ def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
         yield [cell.strip() for cell in row]
 
 
-def find_layout(lines: Sequence[str]) -> TextLayout:
+def lines_of(data: bytes) -> Iterator[str]:
+    return TextIOWrapper(BytesIO(data), "utf-8-sig")
+
+
+def find_layout(data: bytes) -> TextLayout:
     """Find the separator that splits the lines best, and then where the rows of numbers start."""
+    lines = [line.rstrip("\n") for line in islice(lines_of(data), _HEAD)]
     head = list(islice((i for i, line in enumerate(lines) if line.strip(_DELIMITERS)), _SAMPLE))
-    spread = range(0, len(lines), max(1, len(lines) // _SAMPLE))
-    places = [
-        i for i in sorted({*head, *spread}) if not lines[i].lstrip().startswith(COMMENT_MARKS)
-    ]
+    if len(lines) == _HEAD:
+        spread = (_LINE.search(data, len(data) * step // _SAMPLE) for step in range(1, _SAMPLE))
+        lines += [found[1].decode() for found in spread if found]
+    places = [*head, *range(_HEAD, len(lines))]
+    places = [i for i in places if not lines[i].lstrip().startswith(COMMENT_MARKS)]
     splits = {d: {i: _cells(lines[i], d) for i in places} for d in _DELIMITERS}
     delimiter = max(splits, key=lambda d: sum(map(_merit, splits[d].values())))
     rows = [row for row in splits[delimiter].values() if sum(map(is_number, row)) >= 2]
