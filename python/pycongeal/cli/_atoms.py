@@ -18,6 +18,11 @@ BOND = 1.9
 SELECTION_HELP = "residues of a structure, such as B:57,B:102,C:195 or A:10-25,A:HEM or a chain, A"
 
 _BACKBONE = ("N", "CA", "C", "O", "OXT")
+# What joins a side chain's functional group to the backbone. Unrelated enzymes place the groups
+# alike, but reach them from different sides.
+_STALKS = [f"{name}:CB" for name in ("ARG", "ASN", "ASP", "GLN", "GLU", "HIS", "LEU", "LYS")]
+_STALKS += ["MET:CB", "PHE:CB", "TRP:CB", "TYR:CB"]
+_STALKS += ["ARG:CG", "ARG:CD", "GLN:CG", "GLU:CG", "LYS:CG", "LYS:CD"]
 _NUMBERS = re.compile(
     r"(?P<name>[A-Za-z]{3})?(?P<first>-?\d+)(?:(?P<code>[A-Za-z])|-(?P<last>-?\d+))?"
 )
@@ -29,7 +34,7 @@ def add_arguments(
     group = parser.add_argument_group("points")
     add = group.add_argument
     add("--labels", metavar="ATTRIBUTE", help="match only points that agree in it, or: none")
-    add("--atoms", help=f"{whose} atoms: all, side, backbone, or names as in CA,CB ({default})")
+    add("--atoms", help=f"{whose} atoms: all, side, tips, backbone, or CA,CB ({default})")
     add("--waters", action="store_true", help="keep the waters of structures")
     add("--hydrogens", action="store_true", help="keep the hydrogens of structures")
     add(
@@ -70,11 +75,11 @@ def chosen_rows(
         keep &= ~np.strings.startswith(of["label"], "HOH:")
     if not options.hydrogens:
         keep &= (of["element"] != "H") & (of["element"] != "D")
-    if atoms:
+    if atoms and keep.any():
         keep &= _atoms(path, of, atoms, keep)
     rows = np.flatnonzero(keep)
     if not len(rows):
-        raise ValueError(f"{path}: no atom is left; see --atoms, --waters and --hydrogens")
+        raise ValueError(f"{path}: no atom is left; see --waters and --hydrogens")
     return _first_conformer(of, rows) if one_conformer else rows
 
 
@@ -113,9 +118,11 @@ def _atoms(path: Path, of: dict[str, Array], atoms: str, among: Array) -> Array:
     residues = residue_names(of, np.arange(len(names)))
     alpha = (names == "CA") & (of["element"] == "C")
     backbone = np.isin(names, _BACKBONE) & np.isin(residues, residues[alpha])
+    side = ~backbone | (alpha & (of["residue_name"] == "GLY"))
     groups = {
         "ALL": among,
-        "SIDE": ~backbone | (alpha & (of["residue_name"] == "GLY")),
+        "SIDE": side,
+        "TIPS": side & ~np.isin(of["label"], _STALKS),
         "BACKBONE": backbone,
         "CA": alpha,
     }
@@ -125,8 +132,8 @@ def _atoms(path: Path, of: dict[str, Array], atoms: str, among: Array) -> Array:
         chosen = groups.get(word, (names == word) | (full_names == word) | (of["label"] == word))
         if not (chosen & among).any():
             raise ValueError(
-                f"{path} has no atom {word} among those chosen; --atoms takes all, side, backbone, "
-                "or names such as CA,CB or HIS:NE2"
+                f"{path} has no atom {word} among those chosen; --atoms takes all, side, tips, "
+                "backbone, or names such as CA,CB or HIS:NE2"
             )
         found |= chosen
     return found

@@ -101,7 +101,7 @@ def build(
             try:
                 if isinstance(outcome, str):
                     raise ValueError(outcome)
-                library.index.add(name, outcome[0]["point"], outcome[1])
+                library.index.add(name, outcome[0]["point"], outcome[1], workers=workers)
                 library.records[name] = outcome[0]
             except ValueError as error:
                 skipped[name] = str(error)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -35,15 +36,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tolerance", metavar="LENGTH", type=float, help="how far apart matches may end (1.5)")
     add("--min-matched", metavar="N", type=int, help="the fewest matched points that make a hit")
     add("--count", metavar="N", type=int, help="list only the best N hits")
+    add("--time-limit", metavar="SECONDS", type=float, help="for the matching, after reading")
     add("--save-index", action="store_true", help="keep the index in OUT, to search it again")
-    add = _atoms.add_arguments(parser, "the query's", "default: side with --select").add_argument
+    add = _atoms.add_arguments(parser, "the query's", "default: tips with --select").add_argument
     add("--select", metavar="RESIDUES", help=_atoms.SELECTION_HELP)
 
 
 def run(options: argparse.Namespace, console: Console) -> Exit:
     output = OutputFolder(options.output, force=options.force)
     query = read_any(options.query, options.columns)
-    atoms = options.atoms or ("side" if options.select else None)
+    atoms = options.atoms or ("tips" if options.select else None)
     rows = _atoms.chosen_rows(
         options.query, query, options, options.select, atoms, one_conformer=True
     )
@@ -57,13 +59,13 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
     library, skipped = _open_library(options, query, output, console)
     labels = _atoms.labels_of(options.query, query, library.attribute, rows)
     site = _library.records_of(query, rows)
-    hits = library.index.query(
-        query.points[rows],
-        labels,
-        min_matched=options.min_matched,
-        count=options.count,
-        workers=options.workers,
-    )
+    given = {n: getattr(options, n) for n in ("min_matched", "count", "time_limit", "workers")}
+    with (
+        console.progress("matching") as progress,
+        warnings.catch_warnings(record=True) as cut_short,
+    ):
+        warnings.simplefilter("always")
+        hits = library.index.query(query.points[rows], labels, progress=progress, **given)
     found = [
         _described(rank, hit, site, library.records[hit.name]) for rank, hit in enumerate(hits, 1)
     ]
@@ -73,6 +75,7 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
             "query": options.query.name,
             "points": len(site),
             "searched": len(library.records),
+            "complete": not cut_short,
         }
         save_json(folder / "hits.json", {**heading, "skipped": skipped, "hits": found})
         _write_table(folder / "hits.csv", found, query.points.shape[1])
@@ -84,11 +87,11 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
             library.save(folder)
 
     console.note(*(f"skipped {reason}" for reason in skipped.values()))
-    summary = [
-        f"Found {len(site)} points in {len(hits)} of {len(library.records)} sets: see {options.output}"
-    ]
-    summary += [_line(hit) for hit in found[:_PRINTED]]
-    status = Exit.SOME_FLAGGED if skipped else Exit.DONE if hits else Exit.NO_ALIGNMENT
+    console.note(*(str(warning.message) for warning in cut_short))
+    good = sum(hit.ok for hit in hits)
+    tally = f"Hits for {len(site)} query points: {good} in {len(library.records)} sets"
+    summary = [f"{tally}, listed in {options.output}", *map(_line, found[:_PRINTED])]
+    status = Exit.SOME_FLAGGED if skipped or cut_short else Exit.DONE if good else Exit.NO_ALIGNMENT
     return console.finish(
         status,
         "\n".join(summary),
@@ -141,6 +144,7 @@ def _described(rank: int, hit: pc.points.Hit, site: Array, records: Array) -> di
     return {
         "rank": rank,
         "name": hit.name,
+        "ok": hit.ok,
         "matched": len(pairs),
         "rmsd": hit.rmsd,
         "residues": list(dict.fromkeys(name.rpartition(" ")[0] for name in atoms)),
@@ -152,11 +156,12 @@ def _described(rank: int, hit: pc.points.Hit, site: Array, records: Array) -> di
 
 def _line(hit: dict[str, Any]) -> str:
     fit = f"{hit['matched']} matched, RMSD {hit['rmsd']:.3g}"
+    fit += "" if hit["ok"] else " (may be chance)"
     return f"{hit['rank']:3}  {hit['name']}: {fit}  {abridge(hit['residues'], 8)}".rstrip()
 
 
 def _write_table(path: Path, found: list[dict[str, Any]], ndim: int) -> None:
-    fields = ["rank", "name", "matched", "rmsd"]
+    fields = ["rank", "name", "ok", "matched", "rmsd"]
     entries = list(np.ndindex(ndim, ndim + 1))
     rows = [[*fields, "residues", *(f"m{i}{j}" for i, j in entries)]]
     for hit in found:
@@ -180,6 +185,8 @@ def _write_picture(
         # In the query's frame, so that the rows can be compared.
         partners = library.records[hit.name]["point"][hit.correspondences[:, 1]]
         scenes.append(
-            Scene(_line(fields).strip(), site["point"], hit.transform.inverse(partners), bond=bond)
+            Scene(
+                _line(fields).strip(), site["point"], hit.transform.inverse(partners), hit.ok, bond
+            )
         )
     draw(scenes, "Query", "its match").save(path, compress_level=1)
