@@ -20,11 +20,11 @@ _FEW = 600
 _MANY = 400_000
 # A scan's stray points must not set the frame: this percentage may lie beyond each edge.
 _STRAY = 0.2
-_MARGIN = 1.12
+_MARGIN = 1.18
 # Sets that lie farther apart than this many times their size would be drawn as two specks.
 _FAR = 3
 # A target this many times as large as the source is shown only around it.
-_LARGE = 4
+_LARGE = 3
 
 
 class Scene(NamedTuple):
@@ -138,4 +138,6 @@ def _density(pixels: Array, side: int) -> Array:
     if len(inside) < side**2 / 16:  # Single pixels would hardly show.
         counts = np.pad(counts, ((1, 0), (1, 0)))
         counts = counts[1:, 1:] + counts[:-1, 1:] + counts[1:, :-1] + counts[:-1, :-1]
-    return np.asarray(1 - np.exp(-counts / counts[counts > 0].mean())) if len(inside) else counts
+    return (
+        np.asarray(1 - np.exp(-counts / np.median(counts[counts > 0]))) if len(inside) else counts
+    )

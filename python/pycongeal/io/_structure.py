@@ -12,6 +12,7 @@ import numpy as np
 from pycongeal.io import _atoms, _columns
 from pycongeal.io._file import Array, UnsupportedFileError
 from pycongeal.io._point_set import Origin, PointSet
+from pycongeal.io._table import NUMBER
 
 _CIF_SUFFIXES = (".cif", ".mmcif")
 # What stands for an attribute that a set lacks.
@@ -21,7 +22,9 @@ _MEASURES = {"occupancy": 1.0, "b_factor": 0.0}
 # What the eight columns of a PDB coordinate hold with three decimals.
 _PDB_RANGE = -999.9995, 9999.9995
 _COORDINATE_RECORD = re.compile(rb"^(ATOM|HETATM|ANISOU|TER|MODEL|ENDMDL).*\n?", re.MULTILINE)
-_BAD_COORDINATES = re.compile(rb"^(ATOM  |HETATM).{24}(?![-+ .\d]{24}).{24}", re.MULTILINE)
+_ODD_COORDINATES = re.compile(
+    rb"^(?:ATOM  |HETATM).{24}(?!(?:[- \d]{4}\.\d{3}){3})(.{8})(.{8})(.{8})", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,8 @@ def read(data: bytes, suffix: str) -> PointSet:
     if not len(structure) or not structure[0].count_atom_sites():
         raise UnsupportedFileError("it holds no atoms of a PDB or mmCIF structure")
     points, attributes = _first_model(structure)
-    # gemmi reads as 0 whatever is not a number, such as the asterisks of an overflow.
-    if not rest.is_cif and not points.all() and (line := _BAD_COORDINATES.search(data)):
-        raise ValueError(f"columns 31 to 54 are not three numbers in {line[0].decode('latin-1')!r}")
+    if not rest.is_cif and not points.all():
+        _check_coordinates(rest.text)
     attributes["label"] = _atoms.labels(attributes["residue_name"], attributes["atom_name"])
     return PointSet(points, attributes, Origin(rest, len(points)))
 
@@ -51,6 +53,14 @@ def _parse(rest: _Rest, document: gemmi.cif.Document | None = None) -> gemmi.Str
         return gemmi.read_pdb_string(rest.text)
     except RuntimeError:  # Old files and docking programs have other things in columns 73 to 80.
         return gemmi.read_pdb_string(rest.text, max_line_length=72)
+
+
+def _check_coordinates(text: bytes) -> None:
+    """gemmi reads as 0 whatever is not a number, such as the asterisks of an overflow."""
+    for line in _ODD_COORDINATES.finditer(text):
+        if not all(NUMBER.fullmatch(cell.decode("latin-1").strip()) for cell in line.groups()):
+            start = line[0].decode("latin-1")
+            raise ValueError(f"columns 31 to 54 are not three numbers in {start!r}")
 
 
 def _first_model(structure: gemmi.Structure) -> tuple[Array, dict[str, Array]]:
