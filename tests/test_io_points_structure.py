@@ -84,13 +84,14 @@ def test_a_selection_and_edited_attributes_are_written(site, name):
     ("name", "text", "cause"),
     [
         ("b.pdb", TEXT.replace("  -4.000", "********"), "not three numbers"),
+        ("b.pdb", TEXT.replace("HIS B", "HIS\xa0B"), "not ASCII"),
         ("b.pdb", MODEL[:40], "damaged"),
         ("b.pdb", "<html>Not found</html>", "no atoms"),
         ("b.cif", "data_a\nloop_\n_atom_site.id\n_atom_site.Cartn_x\n1", "damaged"),
     ],
 )
 def test_damage_is_named(name, text, cause):
-    Path(name).write_text(text)
+    Path(name).write_text(text, "utf-8")
     with pytest.raises(ValueError, match=f"^{name}: .*{cause}"):
         read_points(name)
 

@@ -70,6 +70,8 @@ def _first_model(structure: gemmi.Structure) -> tuple[Array, dict[str, Array]]:
     def text(codes: Any) -> Array:
         """Widen ASCII codes to a string array, many times faster than decoding them."""
         letters = np.asarray(codes)[:count].reshape(count, -1).view(np.uint8)
+        if letters.max() > 127:
+            raise ValueError("an atom's record has characters that are not ASCII")
         width = max(1, np.count_nonzero(letters.any(axis=0)))
         wide = np.where(letters[:, :width] == ord(" "), 0, letters[:, :width]).astype(np.uint32)
         return wide.view(f"U{width}").ravel()

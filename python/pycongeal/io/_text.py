@@ -5,16 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice, zip_longest
-from typing import BinaryIO
 
 import numpy as np
 
 from pycongeal.io import _columns
 from pycongeal.io._file import Array, UnsupportedFileError
 from pycongeal.io._point_set import PointSet
-from pycongeal.io._table import as_text
 from pycongeal.io._text_layout import (
     COMMENT_MARKS,
     TextLayout,
@@ -24,6 +21,9 @@ from pycongeal.io._text_layout import (
     lines_of,
     split_lines,
 )
+from pycongeal.io._text_writer import PTS_NAMES, TextRest, write
+
+__all__ = ["read", "write"]
 
 _MISSING = frozenset(("", "na", "n/a", "#n/a", "null", "none"))
 _INTEGER = re.compile(r"[+-]?\d{1,18}")
@@ -33,24 +33,8 @@ _SUMMARY = re.compile(rb"(?:\n\W*(?:totals?|sum|mean|average)\b.*)+\s*\Z", re.IG
 # So many bytes at the end of a file hold any such rows.
 _TAIL = 512
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-# What follows x, y and z in a PTS file, by the number of such columns.
-_PTS_NAMES = {
-    1: ["intensity"],
-    3: ["red", "green", "blue"],
-    4: ["intensity", "red", "green", "blue"],
-}
 # Normals that were written with three decimals are this close to unit length.
 _UNIT_LENGTH = 2e-3
-
-
-@dataclass(frozen=True)
-class _Rest:
-    suffix: str
-    layout: TextLayout
-    mark: str
-    #: The names of all columns in the file's order, and of those that hold the coordinates.
-    names: list[str]
-    axes: list[str]
 
 
 def read(data: bytes, suffix: str, columns: Sequence[str | int] | None = None) -> PointSet:
@@ -67,7 +51,7 @@ def read(data: bytes, suffix: str, columns: Sequence[str | int] | None = None) -
         _columns.require_held(int(claimed), len(values[0]))
     names = _column_names(layout, axes, values, suffix)
     table = {name: column for name, column in zip(names, values, strict=True) if name}
-    rest = _Rest(suffix, layout, mark, [*table], [names[axis] for axis in axes])
+    rest = TextRest(suffix, layout, mark, [*table], [names[axis] for axis in axes])
     return _columns.from_columns(table, rest, rest.axes)
 
 
@@ -177,7 +161,7 @@ def _column_names(
                 after = [i for i in after if i not in places]
                 break
         if suffix == ".pts":
-            for place, name in zip(after, _PTS_NAMES.get(len(after), []), strict=False):
+            for place, name in zip(after, PTS_NAMES.get(len(after), []), strict=False):
                 names[place] = name
     for place, (name, column) in enumerate(zip(names, values, strict=True)):
         if name in names[:place] or not name:
@@ -192,57 +176,3 @@ def _are_normals(columns: list[Array]) -> bool:
     lengths = np.linalg.norm(np.column_stack(columns), axis=1)
     known = lengths[lengths > 0]
     return len(known) > 0 and bool((np.abs(known - 1) < _UNIT_LENGTH).all())
-
-
-def write(stream: BinaryIO, cloud: PointSet, suffix: str) -> None:
-    rest = cloud._rest(_Rest)
-    same = rest and (rest.suffix, len(rest.axes)) == (suffix, cloud.points.shape[1])
-    if rest and same and {*cloud.attributes} == {*rest.names} - {*rest.axes}:
-        table = cloud.attributes | dict(zip(rest.axes, cloud.points.T, strict=True))
-        table, delimiter, mark = {n: table[n] for n in rest.names}, rest.layout.delimiter, rest.mark
-        above = [_defused(line, delimiter) for line in rest.layout.above]
-        if rest.layout.count_line is not None:
-            above[rest.layout.count_line] = str(len(cloud))
-        if rest.layout.header_line is not None and len(table) != len(rest.layout.names):
-            above[rest.layout.header_line] = delimiter.join(_cell(n, delimiter) for n in table)
-    else:
-        table = _columns.coordinates(cloud.points) | _columns.flat_attributes(cloud)
-        delimiter, mark = {".csv": ",", ".tsv": "\t"}.get(suffix, " "), "."
-        above = _new_header([*table], delimiter, suffix) + [str(len(cloud))] * (suffix == ".pts")
-    # With decimal commas between commas, every number would need quotes.
-    mark = "." if delimiter == "," else mark
-    lines = _columns.as_lines(
-        [*table.values()], delimiter, mark=mark, quote=lambda text: _cell(text, delimiter)
-    )
-    texts = [
-        *above,
-        *(t for v in table.values() if v.dtype.kind in "UO" for t in map(str, v.tolist())),
-    ]
-    # Excel needs the byte-order mark to read anything but ASCII.
-    stream.write(b"" if all(map(str.isascii, texts)) else "\ufeff".encode())
-    stream.writelines(f"{line}\n".encode() for line in above)
-    stream.writelines(map(str.encode, lines))
-
-
-def _new_header(names: list[str], delimiter: str, suffix: str) -> list[str]:
-    line = delimiter.join(_cell(name, delimiter) for name in names)
-    if delimiter != " ":
-        return [line]
-    implied = ["x", "y", "z", *(_PTS_NAMES.get(len(names) - 3, []) if suffix == ".pts" else [])]
-    return [] if names in (implied, ["x", "y"]) else [f"# {line}"]
-
-
-def _cell(text: str, delimiter: str) -> str:
-    text = as_text(" ".join(text.splitlines()))
-    blank = delimiter == " " and (not text or "\t" in text)
-    if blank or delimiter in text or '"' in text:
-        return '"' + text.replace('"', '""') + '"'
-    return text
-
-
-def _defused(line: str, delimiter: str) -> str:
-    """Return a line as it is, unless a spreadsheet would run a part of it."""
-    cells = next(split_lines([line], delimiter))
-    if all(as_text(cell) == cell for cell in cells):
-        return line
-    return delimiter.join(_cell(cell, delimiter) for cell in cells)
