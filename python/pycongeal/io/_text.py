@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import filterfalse, islice, zip_longest
 
 import numpy as np
 
@@ -86,6 +86,15 @@ def _kind(cells: Sequence[str]) -> type:
     return np.int64 if all(map(_INTEGER.fullmatch, set(cells))) else np.float64
 
 
+def _idle_lines(layout: TextLayout, axes: list[int]) -> re.Pattern[str]:
+    """Match the lines that hold no point: empty rows, remarks, and the counts of further scans."""
+    delimiter = re.escape(layout.delimiter)
+    # If the first column is a name, that may start like a remark, as #12 does.
+    remark = f"(?:{'|'.join(COMMENT_MARKS)})" + ("" if 0 in axes else f"(?!.*{delimiter}\\s*-?\\d)")
+    count = [] if layout.count_line is None else [r"\d+\s*$"]
+    return re.compile("|".join([rf"[\s{delimiter}]*$", rf"\s*{remark}", *count]))
+
+
 def _read_regular(data: bytes, layout: TextLayout, axes: list[int], mark: str) -> list[Array]:
     """Read at numpy's speed; return nothing unless every row is like those of the sample."""
     sample = list(zip_longest(*layout.sample, fillvalue=""))
@@ -98,25 +107,28 @@ def _read_regular(data: bytes, layout: TextLayout, axes: list[int], mark: str) -
         # Swapped, so that a stray full stop is still an error.
         data = data.translate(bytes.maketrans(b".,", b"?."))
     delimiter = None if layout.delimiter == " " else layout.delimiter
-    with suppress(ValueError):
-        dtype = [("", kind) for kind in kinds]
-        body = islice(lines_of(data), len(layout.above), None)
-        records = np.loadtxt(body, dtype, None, delimiter, ndmin=1, quotechar='"')
-        columns = _columns.fields_of(records).values()
-        return [np.strings.strip(v.astype(str)) if v.dtype == object else v for v in columns]
+    # Looking at each line first adds half to the time, so it is the second try.
+    for is_idle in (None, _idle_lines(layout, axes).match):
+        body: Iterator[str] = islice(lines_of(data), len(layout.above), None)
+        with suppress(ValueError):
+            rows = filterfalse(is_idle, body) if is_idle else body
+            dtype = [("", kind) for kind in kinds]
+            records = np.loadtxt(rows, dtype, None, delimiter, ndmin=1, quotechar='"')
+            columns = _columns.fields_of(records).values()
+            return [np.strings.strip(v.astype(str)) if v.dtype == object else v for v in columns]
     return []
 
 
 def _read_any(data: bytes, layout: TextLayout, axes: list[int], mark: str) -> list[Array]:
-    """Read cell by cell, past empty rows and remarks, and name the line of any fault."""
+    """Read cell by cell, past gaps, and name the line of any fault."""
     width, rows, numbers = len(layout.names), [], []
     least = width if layout.delimiter == " " else max(axes) + 1
     body = islice(lines_of(data), len(layout.above), None)
-    for number, row in enumerate(split_lines(body, layout.delimiter), len(layout.above) + 1):
-        if not any(row) or (row[0].startswith(COMMENT_MARKS) and (0 in axes or len(row) < least)):
+    idle = _idle_lines(layout, axes)
+    kept = ("" if idle.match(line) else line for line in body)
+    for number, row in enumerate(split_lines(kept, layout.delimiter), len(layout.above) + 1):
+        if not any(row):
             continue
-        if layout.count_line is not None and len(row) == 1 and row[0].isdecimal():
-            continue  # The count of the next scan in the same file.
         if len(row) < least or any(row[width:]):
             raise UnsupportedFileError(
                 f"line {number} has {len(row)} cells, not {width}; look for a missing value, a "
