@@ -15,11 +15,12 @@ constexpr double kScaleRange = 4;  // Of the log of a similarity's scale.
 // tolerance, since points on a grid and the rings of molecules coincide exactly by chance.
 constexpr double kFinestSpacing = 0.01, kFinestTolerance = 0.1;
 constexpr double kFinestWhole = 1e-5;  // In spacings, for a match of all of a set.
+constexpr double kBothWhole = 2.5;     // In nats, set on unrelated sets of 3 to 10 points.
 
 /// How many source points the pose puts among the target's.
 double landed(const Problem& problem, const Match& match) {
   const int size = problem.source.size(), step = 1 + size / kLandingSamples;
-  if (match.size() == size) return size;
+  if (match.size() == size || size <= kDensitySamples) return size;
   double count = step > 1 ? 2 * step : 0;  // For what a sample may miss.
   for (int i = 0; i < size; i += step) {
     bool lands = false;
@@ -30,15 +31,16 @@ double landed(const Problem& problem, const Match& match) {
   return std::clamp<double>(count, match.size(), size);
 }
 
-/// The mean outer product of the matched target points, about their mean or else the origin.
-Eigen::Matrix3d scatter(const Problem& problem, const Match& match, bool centred) {
+/// The mean outer product of one side's matched points, about their mean or else the origin.
+Eigen::Matrix3d scatter(const Problem& problem, const Match& match, int side, bool centred) {
+  const Set& set = side ? problem.target : problem.source;
   Point mean = Point::Zero();
   if (centred) {
-    for (Pair pair : match.pairs) mean += problem.target[pair[1]] / match.size();
+    for (Pair pair : match.pairs) mean += set[pair[side]] / match.size();
   }
   Eigen::Matrix3d sum = Eigen::Matrix3d::Zero();
   for (Pair pair : match.pairs) {
-    const Point offset = problem.target[pair[1]] - mean;
+    const Point offset = set[pair[side]] - mean;
     sum += offset * offset.transpose();
   }
   return sum / match.size();
@@ -68,7 +70,7 @@ double evidence(const Problem& problem, const Match& match) {
   const int levers = turns * d * (d - 1) / 2 + scales;
   const double pi = EIGEN_PI, turnings = !turns ? 1 : d == 3 ? 8 * pi * pi : d == 2 ? 2 * pi : 2;
   const double spread =
-      scatter(problem, match, true).trace() / (unit * unit) * (d == 3 ? 2 / 3. : 1);
+      scatter(problem, match, 1, true).trace() / (unit * unit) * (d == 3 ? 2 / 3. : 1);
   const double log_poses =
       log_peers - log_density + std::log(problem.source.size() / sources * turnings) +
       scales * std::log(kScaleRange) + levers * std::log(std::max(spread, 1.0)) / 2;
@@ -90,20 +92,28 @@ double evidence(const Problem& problem, const Match& match) {
     best = std::max(best, -(log_subsets + j * log_density + log_poses +
                             (d + levers) * std::log(j) / 2 + log_fit));
   }
-  return best;
+  // With no point left over on either side, the count above is far too high.
+  const bool both = whole && problem.source.usable() == target.usable();
+  return best + both * kBothWhole;
 }
 
 bool fixes_motion(const Problem& problem, const Match& match) {
   if (problem.motion == Motion::translation) return true;
-  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
-  solver.computeDirect(scatter(problem, match, problem.motion != Motion::rotation),
-                       Eigen::EigenvaluesOnly);
-  const Point spreads = solver.eigenvalues();
-  // The mean squared distance from the axis about which a turn moves the points least. If the
-  // errors are as large, they alone set that angle.
-  const double lever = problem.target.dims() == 2 ? spreads.sum() : spreads[0] + spreads[1];
+  // Points scattered about a line by noise alone lie a third of their squared error from it. Few
+  // points measure both badly, and get a wider margin.
+  const double least = (0.45 + 2.5 / match.size()) * match.error / match.size();
   constexpr double kRounding = 1e-7;  // Of the eigenvalues.
-  return lever > std::max(1.5 * match.error / match.size(), kRounding * spreads[2]);
+  for (int side = 0; side < 2; ++side) {
+    Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
+    solver.computeDirect(scatter(problem, match, side, problem.motion != Motion::rotation),
+                         Eigen::EigenvaluesOnly);
+    const Point spreads =
+        solver.eigenvalues() * (side ? 1 : match.pose.row(2).head<3>().squaredNorm());
+    // The mean squared distance from the axis about which a turn moves the points least.
+    const double lever = problem.target.dims() == 2 ? spreads.sum() : spreads[0] + spreads[1];
+    if (!(lever > std::max(least, kRounding * spreads[2]))) return false;
+  }
+  return true;
 }
 
 Status weigh(const Problem& problem, const Match& match, double searches) {

@@ -1,126 +1,130 @@
 #include "landmarks/exhaustive.hpp"
 
+#include "landmarks/vertices.hpp"
+#include "match/clique_bits.hpp"
+
 namespace congeal::points::landmarks {
 namespace {
 
-constexpr double kRounding = 1e-13;  // Of least_error, as a share of the squared coordinates.
-constexpr double kLookWork = 3, kFitWork = 120;
+using clique::Word;
+
+constexpr double kNodeWork = 25, kWordWork = 2, kRowWordWork = 25, kFitWork = 150;
 
 /// Finds the subset of one size with the least error.
 class Subsets {
  public:
-  Subsets(const Problem& problem, Meter& meter) : problem_(problem), meter_(meter) {
-    options_.reserve(2 * problem.candidates);
-    for (int i = 0; i < problem.source.size(); ++i) {
-      const Group group = problem.partners[i];
-      const int first = int(options_.size());
-      for (int j = group.first; j < group.last; ++j) options_.push_back(j);
-      if (group.size()) open_.push_back({i, first, first + group.size()});
-    }
+  Subsets(const Problem& problem, Meter& meter)
+      : problem_(problem),
+        meter_(meter),
+        vertices_(problem),
+        graph_(0),
+        words_(clique::words_for(vertices_.size())),
+        open_((problem.most_pairs + 1) * words_),
+        sums_(problem.most_pairs + 1) {
+    std::fill_n(open_.begin(), words_, ~Word{0});
   }
 
-  /// Empty unless the error is at most `bound`, and every pair is within `tolerance`.
-  Match least(int size, double bound, double tolerance) {
-    size_ = size, bound_ = bound, tolerance_ = tolerance, best_ = {};
-    descend(0, {}, 0);
+  /// Empty unless the error is at most `bound` and, if asked, the pairs are within the tolerance.
+  Match least(int size, double bound, bool within) {
+    size_ = size, bound_ = bound, within_ = within, best_ = {};
+    // Two pairs whose distances differ by d have errors that add up to at least d.
+    double slack = within ? 2 * problem_.tolerance : std::sqrt(2 * bound);
+    if (problem_.motion == Motion::similarity) slack = INFINITY;
+    if (slack != slack_) {
+      slack_ = slack, graph_ = Graph(vertices_.size());
+      joined_.assign(vertices_.size(), false);
+    }
+    descend(0);
     return best_;
   }
 
  private:
-  /// A source point, and the range of `options_` that it may still be paired with.
-  struct Open {
-    int point, first, last;
-  };
+  /// The lowest member from `from` on; at least the number of vertices if there is none.
+  int next(const Word* set, int from) const {
+    int w = from / 64;
+    Word rest = w < words_ ? set[w] & ~Word{0} << from % 64 : 0;
+    while (!rest && ++w < words_) rest = set[w];
+    return rest ? 64 * w + clique::lowest(rest) : vertices_.size();
+  }
 
-  /// Extends the chosen pairs in every way, by the open points from `first` on.
-  void descend(int first, const PairSums& sums, double squares) {
-    const int last = int(open_.size()), options = int(options_.size());
-    const int wanted = size_ - int(chosen_.size());
-    for (int at = first; last - at >= wanted; ++at) {
-      // The point with the fewest options branches least.
-      std::swap(open_[at], *std::min_element(open_.begin() + at, open_.end(), [](Open a, Open b) {
-                  return a.last - a.first < b.last - b.first;
-                }));
-      const Open open = open_[at];
-      for (int k = open.first; k < open.last && meter_.running(); ++k) {
-        const Pair pair{open.point, options_[k]};
-        if (wanted == 1 || narrow(at + 1, last, pair, wanted - 1))
-          choose(pair, last, sums, squares);
-        open_.resize(last), options_.resize(options);
+  /// How many source points have a vertex in the set, from `from` on.
+  int points_in(const Word* set, int from) const {
+    int count = 0;
+    for (int v = next(set, from); v < vertices_.size(); v = next(set, vertices_.end_of_point(v))) {
+      ++count;
+    }
+    return count;
+  }
+
+  /// Rows are made when needed, as most never are.
+  const Word* row(int vertex) {
+    if (!joined_[vertex]) {
+      joined_[vertex] = true, vertices_.join(vertex, slack_, graph_.row(vertex));
+      meter_.spend(kRowWordWork * words_);
+    }
+    return graph_.row(vertex);
+  }
+
+  /// Extends the chosen pairs in every way, by the vertices from `from` on that agree with them
+  /// all.
+  void descend(int from) {
+    const int depth = int(chosen_.size()), wanted = size_ - depth;
+    const Word* open = &open_[depth * words_];
+    Word* narrowed = &open_[(depth + 1) * words_];
+    int vertex = next(open, from);
+    for (int left = points_in(open, from); left >= wanted; --left) {
+      for (const int end = vertices_.end_of_point(vertex); vertex < end;
+           vertex = next(open, vertex + 1)) {
+        if (!meter_.spend(kNodeWork + kWordWork * words_)) return;
+        if (wanted > 1) {
+          const Word* joined = row(vertex);
+          for (int w = end / 64; w < words_; ++w) narrowed[w] = open[w] & joined[w];
+          if (points_in(narrowed, end) < wanted - 1) continue;
+        }
+        chosen_.push_back(vertices_[vertex]);
+        if (fits()) wanted > 1 ? descend(end) : record();
+        chosen_.pop_back();
       }
     }
   }
 
-  void choose(Pair pair, int first, PairSums sums, double squares) {
-    const Point &from = problem_.source[pair[0]], &to = problem_.target[pair[1]];
-    sums.add(from, to);
-    squares += from.squaredNorm() + to.squaredNorm();
+  /// More pairs never lessen the error, so a subset past the bound need not be extended.
+  bool fits() {
+    const int count = int(chosen_.size());
+    sums_[count] = sums_[count - 1];
+    sums_[count].add(problem_.source[chosen_.back()[0]], problem_.target[chosen_.back()[1]]);
+    if (problem_.motion == Motion::rigid && count <= kBoundByDistances) return true;
     meter_.spend(kFitWork);
-    // More pairs never lessen the error. That of two is already bounded by their distances.
-    const bool bounded = problem_.motion == Motion::rigid && chosen_.size() < 2;
-    if (!bounded &&
-        sums.least_error(problem_.motion, problem_.source.dims()) > bound_ + kRounding * squares) {
-      return;
-    }
-    chosen_.push_back(pair);
-    if (int(chosen_.size()) < size_) {
-      descend(first, sums, squares);
-    } else {
-      record();
-    }
-    chosen_.pop_back();
+    const double most =
+        within_ ? std::min(bound_, count * std::pow(problem_.tolerance, 2)) : bound_;
+    return sums_[count].least_error(problem_.motion, problem_.source.dims()) <=
+           most + vertices_.rounding(count);
   }
 
   void record() {
     meter_.spend(4 * kFitWork);
     Match match = problem_.fit(chosen_);
-    if (match.error > bound_) return;
-    for (Pair pair : match.pairs) {
-      if (problem_.square(match.pose, pair) > tolerance_ * tolerance_) return;
-    }
-    bound_ = match.error, best_ = std::move(match);
+    if (within_ && !problem_.make_hold(match)) return;
+    if (match.error <= bound_) bound_ = match.error, best_ = std::move(match);
   }
 
-  /// Appends those of the open points and options that agree with `pair`. Returns whether at least
-  /// `wanted` points do.
-  bool narrow(int first, int last, Pair pair, int wanted) {
-    const Set &source = problem_.source, &target = problem_.target;
-    // Two pairs whose distances differ by d have errors that add up to at least d.
-    const double slack = problem_.motion == Motion::similarity
-                             ? INFINITY
-                             : std::min(2 * tolerance_, std::sqrt(2 * bound_));
-    const Point anchor = target[pair[1]];
-    int spare = last - first - wanted, looks = 0;
-    for (int at = first; at < last && spare >= 0; ++at) {
-      const Open open = open_[at];
-      const double distance = (source[open.point] - source[pair[0]]).norm();
-      const double low = std::max(0.0, distance * (1 - kRounding) - slack);
-      const double high = distance * (1 + kRounding) + slack;
-      const int start = int(options_.size());
-      for (int k = open.first; k < open.last; ++k) {
-        const int j = options_[k];
-        const double square = (target[j] - anchor).squaredNorm();
-        if (square <= high * high && square >= low * low && j != pair[1]) options_.push_back(j);
-      }
-      looks += 4 + open.last - open.first;
-      if (int(options_.size()) > start) {
-        open_.push_back({open.point, start, int(options_.size())});
-      } else {
-        --spare;
-      }
-    }
-    meter_.spend(kLookWork * looks);
-    return spare >= 0;
-  }
+  // The distances between so few pairs bound their error nearly as well as a fit does.
+  static constexpr int kBoundByDistances = 3;
 
   const Problem& problem_;
   Meter& meter_;
+  const Vertices vertices_;
+  Graph graph_;
+  std::vector<char> joined_;
+  const int words_;
+
   int size_ = 0;
-  double bound_ = 0, tolerance_ = 0;
-  /// Stacks, with a run for each pair that is chosen.
-  std::vector<Open> open_;
-  std::vector<int> options_;
+  double bound_ = 0, slack_ = -1;
+  bool within_ = false;
   Pairs chosen_;
+  /// For each beginning of the chosen pairs: the vertices that agree with it, and its sums.
+  std::vector<Word> open_;
+  std::vector<PairSums> sums_;
   Match best_;
 };
 
@@ -129,9 +133,8 @@ class Subsets {
 Match largest_subset(const Problem& problem, int fewest, Meter& meter) {
   // From the top down, since few subsets can be extended to a large size.
   Subsets subsets(problem, meter);
-  const double tolerance = problem.tolerance;
   for (int size = problem.most_pairs; size >= std::max(fewest, 1) && meter.running(); --size) {
-    Match match = subsets.least(size, size * tolerance * tolerance, tolerance);
+    Match match = subsets.least(size, INFINITY, true);
     if (match.size()) return match;
   }
   return {};
@@ -144,7 +147,7 @@ Match closest_subset(const Problem& problem, int size, Meter& meter) {
   double bound = std::pow(kFirstError * problem.target.spacing(), 2);
   Match match;
   for (; !match.size() && meter.running(); bound *= kGrowth) {
-    match = subsets.least(size, bound, INFINITY);
+    match = subsets.least(size, bound, false);
   }
   return match;
 }

@@ -9,22 +9,22 @@ struct Stage {
 };
 // Set so that a true pose passes when a third of the points have partners.
 constexpr Stage kStages[] = {{10, 0.5}, {18, 2}, {36, 5}, {80, 9}};
-constexpr int kFreeVotes = 3;                           // The base's own.
-constexpr double kReachSlacks = 2, kWidestReach = 0.6;  // The latter in spacings.
-constexpr double kOutwards = 2;  // The growth of the radius, after the stages.
+constexpr int kFreeVotes = 3;          // The base's own.
+constexpr double kWidestReach = 0.65;  // In spacings.
+constexpr double kLeastChance = 1e-3;  // So that one vote alone carries no pose far.
+constexpr double kOutwards = 2;        // The growth of the radius, after the stages.
 // A match seldom gains more than this in polishing.
 constexpr double kPolishGain = 1.5;
-constexpr double kPairWork = 120, kFitWork = 400, kPolishRounds = 5;
+constexpr double kPairWork = 200, kFitWork = 400, kPolishRounds = 5;
 
 }  // namespace
 
 Growth::Growth(const Problem& problem, int anchor, double slack)
     : problem_(problem), anchor_(anchor) {
   const Set& target = problem.target;
-  reach_ = std::min(kReachSlacks * slack, kWidestReach * target.spacing());
-  // Half of all stray points have a target point within one spacing.
-  const double near = std::pow(reach_ / target.spacing(), target.dimension());
-  chance_ = std::max(1 - std::exp2(-near), 1e-3);
+  // A pose errs more ways in more dimensions, and a stray point is less likely to be near.
+  reach_ = std::min((target.dims() + 0.25) * slack, kWidestReach * target.spacing());
+  chance_ = std::max(target.chance_within(reach_), kLeastChance);
 }
 
 /// Chernoff's bound on the binomial tail.

@@ -1,6 +1,7 @@
 #include "landmarks/problem.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "core/median.hpp"
 
@@ -8,14 +9,15 @@ namespace congeal::points::landmarks {
 namespace {
 
 // At 0.3 spacings, 2% of stray points find a partner in 3-D, and 6% in 2-D.
-constexpr double kFirstTolerance = 0.3, kLoosest = 1;
+constexpr double kFirstTolerance = 0.3, kLoosest = 0.6;
 // Gaussian errors pass 4 times their median once in 65,000 in 2-D.
 constexpr double kMedians = 4;
+constexpr double kTailShare = 0.1;  // Real errors pass it more often.
 constexpr double kTightest = 1e-5;  // In radii: above the rounding of float32 points.
 // In tolerances. A pair a little too far apart may fit once it pulls on the pose.
 constexpr double kFirstReach = 2, kLaterReach = 1.3;
 constexpr double kMostReach = 4;  // In spacings, lest a vast tolerance pair all with all.
-constexpr int kMostRounds = 12;
+constexpr int kMostRounds = 12, kMostBends = 30;
 constexpr int kFew = 64;  // Among more pairs, dropping one hardly moves the pose.
 
 /// Drops the worst pairs until the others fit.
@@ -23,9 +25,9 @@ Match trim(const Problem& problem, Pairs pairs) {
   const double most = problem.tolerance * problem.tolerance;
   for (;;) {
     Match match = problem.fit(std::move(pairs));
+    if (problem.make_hold(match)) return match;
     const std::vector<double> squares = problem.squares(match);
     const auto worst = std::max_element(squares.begin(), squares.end());
-    if (worst == squares.end() || !(*worst > most)) return match;
     pairs.clear();
     for (int k = 0; k < match.size(); ++k) {
       if (match.size() > kFew ? squares[k] <= most : k != worst - squares.begin()) {
@@ -39,10 +41,7 @@ Match trim(const Problem& problem, Pairs pairs) {
 
 Problem::Problem(const Set& from, const Set& to, Motion free, double given)
     : source(from), target(to), motion(free), derived(given == 0), tolerance(given) {
-  const double spacing = motion == Motion::similarity
-                             ? target.spacing()
-                             : std::min(source.spacing(), target.spacing());
-  if (derived) tolerance = kFirstTolerance * spacing;
+  if (derived) tolerance = kFirstTolerance * spacing();
   partners.reserve(source.size());
   while (int(partners.size()) < source.size()) {
     const std::int32_t label = source.label(int(partners.size()));
@@ -51,6 +50,11 @@ Problem::Problem(const Set& from, const Set& to, Motion free, double given)
     most_pairs += std::min(own.size(), other.size());
     candidates += std::ptrdiff_t{own.size()} * other.size();
   }
+}
+
+double Problem::spacing() const {
+  return motion == Motion::similarity ? target.spacing()
+                                      : std::min(source.spacing(), target.spacing());
 }
 
 std::vector<double> Problem::squares(const Match& match) const {
@@ -62,6 +66,31 @@ std::vector<double> Problem::squares(const Match& match) const {
 bool Problem::holds(const Match& match) const {
   return std::all_of(match.pairs.begin(), match.pairs.end(),
                      [&](Pair pair) { return square(match.pose, pair) <= tolerance * tolerance; });
+}
+
+bool Problem::make_hold(Match& match) const {
+  if (holds(match)) return true;
+  if (derived || mirrored || match.size() != most_pairs || match.size() > kFew) return false;
+  // Lawson (1961): weighting each pair again by its error leads to the least largest error.
+  std::vector<double> weights(match.size(), 1.0);
+  Match bent = match;
+  for (int round = 0; round < kMostBends; ++round) {
+    PairSums sums;
+    double total = 0, error = 0;
+    for (int k = 0; k < match.size(); ++k) {
+      const double gap = square(bent.pose, match.pairs[k]);
+      total += weights[k], error += weights[k] * gap;
+      weights[k] *= std::sqrt(gap) / tolerance;
+      sums.add(source[match.pairs[k][0]], target[match.pairs[k][1]], weights[k]);
+    }
+    if (!(error <= total * tolerance * tolerance)) return false;  // No pose has a lower mean.
+    bent.pose = sums.fit(motion, source.dims());
+    if (!holds(bent)) continue;
+    const std::vector<double> gaps = squares(bent);
+    match.pose = bent.pose, match.error = std::accumulate(gaps.begin(), gaps.end(), 0.0);
+    return true;
+  }
+  return false;
 }
 
 Matrix Problem::fit(const Pair* pairs, int count) const {
@@ -93,7 +122,7 @@ Pairs Problem::assign(const Matrix& pose, double reach, const std::vector<int>& 
   for (int place = 0; place < int(points.size()); ++place) {
     const Group group = partners[points[place]];
     const double within =
-        Set::scans(group) ? reach : std::min(reach, kMostReach * target.spacing());
+        target.scans(group) ? reach : std::min(reach, kMostReach * target.spacing());
     target.near(group, moved(pose, source[points[place]]), within,
                 [&](int j, double gap) { options.push_back({gap, place, j}); });
   }
@@ -124,7 +153,7 @@ Match Problem::polish(const Matrix& pose) const {
 
 Match Problem::retune(Match match) {
   if (!derived) return match;
-  const double loosest = tolerance * kLoosest / kFirstTolerance;
+  const double loosest = kLoosest * spacing();
   for (int round = 0; round < kMostRounds && match.size() > source.dims(); ++round) {
     // The fit takes up about as many residuals as there are dimensions.
     const double usual =
@@ -132,8 +161,14 @@ Match Problem::retune(Match match) {
     const double wanted =
         std::min(std::max(kMedians * usual, kTightest * target.radius()), loosest);
     if (std::abs(wanted / tolerance - 1) < 0.1) break;
-    tolerance = wanted;
+    const double before = std::exchange(tolerance, wanted);
     Match next = polish(match.pose);
+    // A tighter tolerance is to shed chance pairs, not the part of a site that fits less well.
+    const double strays = (source.size() - next.size()) * target.chance_within(before);
+    if (match.size() - next.size() > 2 + 3 * strays + kTailShare * match.size()) {
+      tolerance = before;
+      break;
+    }
     if (next.beats(match) || !holds(match)) match = std::move(next);
   }
   return match;

@@ -10,7 +10,7 @@ namespace congeal::points::landmarks {
 using Pair = std::array<int, 2>;
 using Pairs = std::vector<Pair>;
 
-/// Pairs that use no point twice, with their least-squares pose and its summed squared error.
+/// Pairs that use no point twice, with their pose and its summed squared error.
 struct Match {
   Matrix pose = Matrix::Identity();
   Pairs pairs;
@@ -45,11 +45,16 @@ struct Problem {
   int most_pairs = 0;
   std::ptrdiff_t candidates = 0;
 
+  /// That of the denser set, in the target's units.
+  double spacing() const;
   double square(const Matrix& pose, Pair pair) const {
     return (moved(pose, source[pair[0]]) - target[pair[1]]).squaredNorm();
   }
   std::vector<double> squares(const Match& match) const;
   bool holds(const Match& match) const;
+  /// Whether every pair is within the tolerance, or can be brought there. A small match that leaves
+  /// no point out is not given up for the sake of least squares: its pose is moved just enough.
+  bool make_hold(Match& match) const;
 
   Matrix fit(const Pair* pairs, int count) const;
   Match fit(Pairs pairs) const;

@@ -5,9 +5,9 @@
 namespace congeal::points::landmarks {
 namespace {
 
-// A match as large as one that was found 5 times is missed once in 32 searches, and one twice as
-// large once in 243.
-constexpr int kConfirmations = 5;
+// A match as large as one that was found 4 times is missed once in 16 searches, and one twice as
+// large once in 81.
+constexpr int kConfirmations = 3;
 constexpr double kLeastWork = 2e6;    // Small sets get more, since it costs little.
 constexpr double kRivalShare = 0.75;  // Of the best's pairs. Smaller matches are no rivals.
 constexpr double kLayWork = 400;
@@ -41,9 +41,12 @@ bool Search::significant() {
 }
 
 bool Search::settled() {
-  if (wanted.instances) return confirmations_ >= kConfirmations * int(matches_.size() + 1);
+  if (wanted.instances) return confirmations_ >= 2 * kConfirmations * int(matches_.size() + 1);
+  // A larger match than one of a third of the source would share points with it, and the verdict
+  // looks for those.
+  const int needed = 3 * best().size() >= problem.source.size() ? 0 : kConfirmations;
   return best().size() == problem.most_pairs ||
-         (confirmations_ >= kConfirmations && meter.spent() >= kLeastWork && significant());
+         (confirmations_ >= needed && meter.spent() >= kLeastWork && significant());
 }
 
 bool Search::same(const Match& a, const Match& b) const {

@@ -102,16 +102,20 @@ void Set::measure() {
 int Set::dimension_at(int i) const {
   std::vector<int> patch;
   nearest(i, kPatch, patch);
-  Eigen::Matrix<double, 4, Eigen::Dynamic, 0, 4, kPatch> lifted(4, patch.size());
-  for (std::size_t k = 0; k < patch.size(); ++k) lifted.col(k) << points_[patch[k]] - points_[i], 0;
-  lifted.colwise() -= lifted.rowwise().mean().eval();
-  const Eigen::Matrix<double, 1, Eigen::Dynamic, Eigen::RowMajor, 1, kPatch> squares =
-      lifted.colwise().squaredNorm();
-  if (!(squares.sum() > 0)) return 1;
-  lifted.row(3) = (squares.array() - squares.mean()) / std::sqrt(squares.mean());
+  const double count = double(patch.size());
+  Point mean = Point::Zero();
+  double square = 0;
+  for (int j : patch) mean += points_[j] / count;
+  for (int j : patch) square += (points_[j] - mean).squaredNorm() / count;
+  if (!(square > 0)) return 1;
+  Eigen::Matrix4d scatter = Eigen::Matrix4d::Zero();
+  for (int j : patch) {
+    const Point offset = (points_[j] - mean) / std::sqrt(square);
+    const Eigen::Vector4d lifted(offset[0], offset[1], offset[2], offset.squaredNorm() - 1);
+    scatter += lifted * lifted.transpose();
+  }
   const Eigen::Vector4d spreads =
-      Eigen::SelfAdjointEigenSolver<Eigen::Matrix4d>(lifted.lazyProduct(lifted.transpose()))
-          .eigenvalues();
+      Eigen::SelfAdjointEigenSolver<Eigen::Matrix4d>(scatter, Eigen::EigenvaluesOnly).eigenvalues();
   return std::max(1, int((spreads.array() > kThin * kThin * spreads[3]).count()) - 1);
 }
 

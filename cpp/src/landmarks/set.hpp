@@ -40,9 +40,16 @@ class Set {
   int dimension() const { return dimension_; }
   /// The distance within which point i would expect one other point with its label.
   double room(int i) const;
+  /// That a stray point has one with its label within `reach`.
+  double chance_within(double reach) const {
+    return 1 - std::exp2(-std::pow(reach / spacing_, dimension_));
+  }
 
   /// Whether `near` looks at every point of the group.
-  static bool scans(Group group) { return group.size() <= kMostScanned; }
+  bool scans(Group group) const {
+    // The tree holds every label, so it does little for a rare one.
+    return group.size() <= std::clamp(size() / 8, kMostScanned, 4 * kMostScanned);
+  }
   /// Calls visit(i, squared distance) for the group's points within `reach`. It must not call this.
   template <class Visit>
   void near(Group group, const Point& point, double reach, Visit visit) const {

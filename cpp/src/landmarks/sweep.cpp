@@ -12,9 +12,10 @@ constexpr double kFoundShare = 0.4;     // Of the bases within a match, those th
 constexpr double kExpectedFinds = 6;
 constexpr double kBasesPerPoint = 16;  // More would be the same ones again.
 constexpr double kDrawWork = 1500;
+constexpr double kSuccessShare = 8;  // Of the work, for a lane that has found a match.
 
 // A patch is small enough for its bases' poses to agree, and has enough of them to make a peak.
-constexpr int kPatchPoints = 24, kPatchBases = 48;
+constexpr int kPatchPoints = 24, kPatchBases = 32;
 constexpr int kSparePeaks = 8;
 constexpr double kVoteWork = 900, kPeakWork = 10;
 
@@ -23,7 +24,7 @@ constexpr double kVoteWork = 900, kPeakWork = 10;
 struct Lane {
   double slack;
   const Frames* frames;
-  double spent;
+  double spent, share = 1;
   int bases = 0;
 
   Base draw(Search& search, int anchor) {
@@ -43,20 +44,22 @@ template <class Step>
 void sweep(Search& search, const Frames* frames, Step step) {
   const Problem& problem = search.problem;
   // A lane starts in debt for about one base, so that the cheap ones go first.
-  constexpr double kDebts[] = {0, 300, 8000}, kWalkDebt = 2000;
+  constexpr double kDebts[] = {0, 0, 15000}, kWalkDebt = 6000;
   const double anchors = double(problem.candidates) / problem.source.size();
   const std::array<double, 3> levels = slacks(problem.target, problem.tolerance);
   std::vector<Lane> lanes;
   for (int k = 0; k < 3; ++k) {
     if (frames) lanes.push_back({levels[k], frames, anchors * kDebts[k]});
-    lanes.push_back({levels[k], nullptr, anchors * (kDebts[k] + kWalkDebt)});
+    lanes.push_back({levels[k], nullptr, anchors * (kDebts[k] + (frames ? kWalkDebt : 0))});
   }
   while (!lanes.empty() && search.meter.running() && !search.settled()) {
     const auto lane = std::min_element(lanes.begin(), lanes.end(),
                                        [](auto& a, auto& b) { return a.spent < b.spent; });
     const double before = search.meter.spent();
+    const int largest = search.best().size();
     step(*lane, search.random.below(problem.source.size()));
-    lane->spent += search.meter.spent() - before;
+    if (search.best().size() > largest && search.significant()) lane->share = kSuccessShare;
+    lane->spent += (search.meter.spent() - before) / lane->share;
     const int pairs = search.wanted.instances ? 0 : search.best().size();
     if (lane->bases >= bases_needed(problem, std::max(search.wanted.fewest, pairs))) {
       lanes.erase(lane);

@@ -7,18 +7,21 @@ namespace congeal::points::landmarks {
 namespace {
 
 constexpr int kPool = 6;
-constexpr int kFew = 12;            // Among more pairs, the worse half may be there by chance.
-constexpr double kSlackErrors = 3;  // A rival's sides may differ by this many RMSDs.
+constexpr int kFew = 12;              // Of more pairs in a large set, half may be there by chance.
+constexpr double kSlackErrors = 2.5;  // A rival's sides may differ by this many RMSDs.
 // Two matches are as good as each other if they are within a tenth in pairs and in evidence, or if
 // the odds between them are under 100 to 1.
 constexpr double kAlike = 0.9, kOdds = 4.6;
+constexpr double kNearlyAll = 0.85;
+constexpr double kMirrorCloser = 3;         // A flat site may fit its mirror image a little better.
 constexpr double kAlikeIfUnfinished = 0.5;  // The better poses of a lattice may be yet to come.
 
 /// A small base among the match's closest pairs.
 Base base_within(const Problem& problem, const Match& match, Random& random) {
   const Set& source = problem.source;
   const std::vector<double> squares = problem.squares(match);
-  const double worst = match.size() > kFew ? median(squares) : INFINITY;
+  const bool diluted = match.size() > kFew && 4 * match.size() < source.size();
+  const double worst = diluted ? median(squares) : INFINITY;
   std::vector<int> points;
   for (int k = 0; k < match.size(); ++k) {
     if (squares[k] <= worst) points.push_back(match.pairs[k][0]);
@@ -71,15 +74,19 @@ Status verdict(Search& search) {
   if (status != Status::ok) return status;
   // The points near a plane fit their mirror image, far more closely than chance would have it.
   const double own = evidence(problem, best);
-  if (is_clearly_more(evidence(mirror, mirrors.best()), own)) return Status::no_match;
+  const Match& image = mirrors.best();
+  if ((kNearlyAll * image.size() > best.size() || kMirrorCloser * image.rmsd() < best.rmsd()) &&
+      is_clearly_more(evidence(mirror, image), own)) {
+    return Status::no_match;
+  }
 
   for (const Match& rival : search.matches()) {
     if (rival.size() < (finished ? kAlike : kAlikeIfUnfinished) * best.size()) break;
-    // Another copy elsewhere casts no doubt on this one.
-    if (disagreement(problem, best, rival.pose) <= std::max(problem.tolerance, 3 * best.rmsd()) ||
-        !shared_points(best, rival, 0) || !shared_points(best, rival, 1)) {
+    if (disagreement(problem, best, rival.pose) <= std::max(problem.tolerance, 3 * best.rmsd()))
       continue;
-    }
+    // A whole copy elsewhere casts no doubt on this one, but a part that recurs proves little.
+    const bool elsewhere = !shared_points(best, rival, 0) || !shared_points(best, rival, 1);
+    if (elsewhere && best.size() >= kNearlyAll * problem.most_pairs) continue;
     const double other = evidence(problem, rival);
     if (finished ? !is_clearly_more(own, other) : other >= kAlikeIfUnfinished * own) {
       return Status::underconstrained;
