@@ -32,7 +32,7 @@ def filled(rng):
 
 def test_partial_hits_are_ranked(filled):
     index, site, labels = filled
-    hits = index.query(site, labels)
+    hits = index.query(site, labels, min_matched=6)
     assert (len(index), index.names) == (4, ["4", "7", "10", "8"])
     assert [hit.name for hit in hits] == ["10", "8", "7"]
     for hit in hits:
@@ -41,7 +41,8 @@ def test_partial_hits_are_ranked(filled):
         np.testing.assert_array_equal(hit.correspondences.T, [np.arange(int(hit.name))] * 2)
     assert len(index.query(site, labels, min_matched=4)) == 4
     assert len(index.query(site, labels, min_matched=10)) == 1
-    assert summary(index.query(site, labels, count=2)) == summary(hits[:2])
+    assert summary(index.query(site, labels)) == summary(hits[:2])
+    assert summary(index.query(site, labels, count=1)) == summary(hits[:1])
     assert index.query(site, ["unknown"] * 10) == []
     assert index.query(site * [1, 1, -1], labels, min_matched=8) == []
 

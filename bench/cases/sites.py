@@ -165,7 +165,8 @@ def cases():
     for tolerance in (1.5, 2.0):
         contenders = {
             "HashIndex.query": with_index,
-            "the same, whole sites only": partial(with_index, min_matched=10),
+            "the same, min_matched=10": partial(with_index, min_matched=10),
+            "the same, min_matched=6": partial(with_index, min_matched=6),
             "pyjess": with_pyjess,
             "20 calls of register": pairwise,
         }

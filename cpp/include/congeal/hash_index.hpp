@@ -9,8 +9,8 @@
 namespace congeal::points {
 
 struct QueryOptions {
-  /// The pairs that a hit needs. With 0, more than half of the query or of the set, whichever is
-  /// smaller, and at least 3.
+  /// The pairs that a hit needs. With 0, 5 more than a third of the query or of the set,
+  /// whichever is smaller, though one point may always be missing as long as 3 are left.
   int min_matched = 0;
   /// In seconds; 0 for none.
   double time_limit = 0;

@@ -4,6 +4,7 @@ namespace congeal::points::landmarks {
 namespace {
 
 constexpr double kWidestSlack = 0.5;  // In spacings: beyond it, any triangle fits any other.
+constexpr double kLeastSlack = 1e-3;  // Less would leave no fewer, and poses are voted in floats.
 constexpr int kLocalPool = 5, kWidestPool = 160;  // With the anchor.
 constexpr int kShapes = 3;
 constexpr double kSteadySlacks = 2;  // A base this high gives a pose that holds nearby.
@@ -32,7 +33,8 @@ Point sides_of(const Set& set, const Triangle& corners) {
 }
 
 std::array<double, 3> slacks(const Set& target, double tolerance) {
-  const double widest = std::min(2 * tolerance, kWidestSlack * target.spacing());
+  const double spacing = target.spacing();
+  const double widest = std::clamp(2 * tolerance, kLeastSlack * spacing, kWidestSlack * spacing);
   return {widest / 24, widest / 3, widest};
 }
 

@@ -6,7 +6,15 @@
 
 namespace congeal::points::landmarks {
 
-bool search_by_clique(Search& search, std::int64_t most_nodes, Job& job) {
+namespace {
+
+constexpr std::int64_t kQuickNodes = 2'000, kThoroughNodes = 200'000;
+constexpr int kMostQuickPairs = 20;  // A quick search seldom proves a larger match the best.
+
+}  // namespace
+
+bool search_by_clique(Search& search, bool thorough, Job& job) {
+  const std::int64_t most_nodes = thorough ? kThoroughNodes : kQuickNodes;
   const Problem& problem = search.problem;
   const Deadline& deadline = search.meter.deadline();
   const Vertices vertices(problem);
@@ -15,7 +23,7 @@ bool search_by_clique(Search& search, std::int64_t most_nodes, Job& job) {
     for (int vertex : clique) pairs.push_back(vertices[vertex]);
     return problem.fit(std::move(pairs));
   };
-  search.covered = true;
+  ++search.covered;
 
   // Tight graphs are sparse, and their cliques bound the search of the full one.
   const double tightest = slacks(problem.target, problem.tolerance)[1];
@@ -23,8 +31,11 @@ bool search_by_clique(Search& search, std::int64_t most_nodes, Job& job) {
     const Clique clique =
         max_clique(vertices.graph(slack, job), {0, most_nodes, {}}, job, deadline);
     if (!clique.vertices.empty()) search.offer(problem.polish(fit(clique.vertices).pose));
+    search.meter.spend(2.0 * vertices.size() * vertices.size());
     if (search.settled() || problem.tolerance < 2 * tightest || deadline.passed()) break;
   }
+
+  if (!thorough && search.best().size() > kMostQuickPairs) return false;
 
   // First the cliques that are larger than the best match, then those as large that are closer.
   const Graph graph = vertices.graph(2 * problem.tolerance, job);

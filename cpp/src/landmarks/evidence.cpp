@@ -31,19 +31,19 @@ double landed(const Problem& problem, const Match& match) {
   return std::clamp<double>(count, match.size(), size);
 }
 
-/// The mean outer product of one side's matched points, about their mean or else the origin.
-Eigen::Matrix3d scatter(const Problem& problem, const Match& match, int side, bool centred) {
-  const Set& set = side ? problem.target : problem.source;
+/// The mean outer product of the aligned source points with their partners, about their mean or
+/// else the origin. It leaves out the noise that the two sides do not share.
+Eigen::Matrix3d scatter(const Problem& problem, const Match& match, bool centred) {
   Point mean = Point::Zero();
   if (centred) {
-    for (Pair pair : match.pairs) mean += set[pair[side]] / match.size();
+    for (Pair pair : match.pairs) mean += problem.target[pair[1]];
+    mean /= match.size();
   }
   Eigen::Matrix3d sum = Eigen::Matrix3d::Zero();
-  for (Pair pair : match.pairs) {
-    const Point offset = set[pair[side]] - mean;
-    sum += offset * offset.transpose();
+  for (const auto& [i, j] : match.pairs) {
+    sum += (moved(match.pose, problem.source[i]) - mean) * (problem.target[j] - mean).transpose();
   }
-  return sum / match.size();
+  return (sum + sum.transpose()) / (2 * match.size());
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ double evidence(const Problem& problem, const Match& match) {
   const int levers = turns * d * (d - 1) / 2 + scales;
   const double pi = EIGEN_PI, turnings = !turns ? 1 : d == 3 ? 8 * pi * pi : d == 2 ? 2 * pi : 2;
   const double spread =
-      scatter(problem, match, 1, true).trace() / (unit * unit) * (d == 3 ? 2 / 3. : 1);
+      scatter(problem, match, true).trace() / (unit * unit) * (d == 3 ? 2 / 3. : 1);
   const double log_poses =
       log_peers - log_density + std::log(problem.source.size() / sources * turnings) +
       scales * std::log(kScaleRange) + levers * std::log(std::max(spread, 1.0)) / 2;
@@ -99,21 +99,18 @@ double evidence(const Problem& problem, const Match& match) {
 
 bool fixes_motion(const Problem& problem, const Match& match) {
   if (problem.motion == Motion::translation) return true;
-  // Points scattered about a line by noise alone lie a third of their squared error from it. Few
-  // points measure both badly, and get a wider margin.
-  const double least = (0.45 + 2.5 / match.size()) * match.error / match.size();
+  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
+  solver.computeDirect(scatter(problem, match, problem.motion != Motion::rotation),
+                       Eigen::EigenvaluesOnly);
+  const Point spreads = solver.eigenvalues().cwiseMax(0);
+  // How firmly the pairs resist the turn that moves them least. Noise about a line does a little,
+  // by chance, and less as the pairs grow in number.
+  const double lever = problem.target.dims() == 2 ? spreads.sum() : spreads[0] + spreads[1];
+  const double chance = std::max(0.1, 0.9 / std::sqrt(std::max(match.size() - 2.5, 0.1)));
   constexpr double kRounding = 1e-7;  // Of the eigenvalues.
-  for (int side = 0; side < 2; ++side) {
-    Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
-    solver.computeDirect(scatter(problem, match, side, problem.motion != Motion::rotation),
-                         Eigen::EigenvaluesOnly);
-    const Point spreads =
-        solver.eigenvalues() * (side ? 1 : match.pose.row(2).head<3>().squaredNorm());
-    // The mean squared distance from the axis about which a turn moves the points least.
-    const double lever = problem.target.dims() == 2 ? spreads.sum() : spreads[0] + spreads[1];
-    if (!(lever > std::max(least, kRounding * spreads[2]))) return false;
-  }
-  return true;
+  constexpr double kWide = 0.015;     // Points an eighth as wide as they are long are no line.
+  return lever > std::clamp(chance * match.error / match.size(), kRounding * spreads[2],
+                            kWide * spreads[2]);
 }
 
 Status weigh(const Problem& problem, const Match& match, double searches) {

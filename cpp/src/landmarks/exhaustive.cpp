@@ -76,24 +76,39 @@ class Subsets {
       for (const int end = vertices_.end_of_point(vertex); vertex < end;
            vertex = next(open, vertex + 1)) {
         if (!meter_.spend(kNodeWork + kWordWork * words_)) return;
+        int spare = 0;
         if (wanted > 1) {
           const Word* joined = row(vertex);
           for (int w = end / 64; w < words_; ++w) narrowed[w] = open[w] & joined[w];
-          if (points_in(narrowed, end) < wanted - 1) continue;
+          if ((spare = points_in(narrowed, end) - (wanted - 1)) < 0) continue;
         }
         chosen_.push_back(vertices_[vertex]);
-        if (fits()) wanted > 1 ? descend(end) : record();
+        sums_[depth + 1] = sums_[depth];
+        sums_[depth + 1].add(problem_.source[chosen_.back()[0]],
+                             problem_.target[chosen_.back()[1]]);
+        if (wanted == 1) {
+          if (fits()) record();
+        } else if (!is_worth_a_fit(narrowed, end, wanted - 1, spare) || fits()) {
+          descend(end);
+        }
         chosen_.pop_back();
       }
     }
   }
 
+  /// A fit costs several steps, so it is put off while there is little left to choose. The
+  /// distances between a few pairs bound their error nearly as well.
+  bool is_worth_a_fit(const Word* open, int from, int wanted, int spare) const {
+    constexpr int kBoundByDistances = 3;
+    if (problem_.motion != Motion::rigid) return true;
+    if (int(chosen_.size()) <= kBoundByDistances) return false;
+    return spare > 0 || clique::count(open + from / 64, words_ - from / 64) > 2 * wanted;
+  }
+
   /// More pairs never lessen the error, so a subset past the bound need not be extended.
   bool fits() {
     const int count = int(chosen_.size());
-    sums_[count] = sums_[count - 1];
-    sums_[count].add(problem_.source[chosen_.back()[0]], problem_.target[chosen_.back()[1]]);
-    if (problem_.motion == Motion::rigid && count <= kBoundByDistances) return true;
+
     meter_.spend(kFitWork);
     const double most =
         within_ ? std::min(bound_, count * std::pow(problem_.tolerance, 2)) : bound_;
@@ -107,9 +122,6 @@ class Subsets {
     if (within_ && !problem_.make_hold(match)) return;
     if (match.error <= bound_) bound_ = match.error, best_ = std::move(match);
   }
-
-  // The distances between so few pairs bound their error nearly as well as a fit does.
-  static constexpr int kBoundByDistances = 3;
 
   const Problem& problem_;
   Meter& meter_;

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <mutex>
+#include <thread>
 
 #include "landmarks/evidence.hpp"
 #include "landmarks/exhaustive.hpp"
@@ -19,6 +20,13 @@ constexpr int kFewestPairs = 3;  // Fewer do not fix a pose.
 // is found exactly in less time than frames would take.
 constexpr std::ptrdiff_t kMostExactCandidates = 2048, kMostExactPartners = 64;
 constexpr double kExactWork = 2e6;
+// Most sets hold no hit, so each gets a short search, unless that tried too few bases to tell.
+constexpr double kShortWork = 5e6, kShortWorkPerPoint = 1e4;
+constexpr int kEnoughBases = 8;
+
+/// Chance matches about 5 points and a share of the rest, so a small site must be more nearly
+/// whole.
+int usual_fewest(int size) { return std::max(kFewestPairs, std::min(size / 3 + 5, size - 1)); }
 
 struct Indexed {
   Indexed(const PointsView& view, double tolerance, Job& job)
@@ -38,11 +46,16 @@ std::pair<Match, bool> best_match(const Problem& problem, const Frames& frames, 
     if (meter.running()) return {std::move(match), true};
     search.offer(std::move(match));
   }
-  meter.allow(budget_for(problem));
-  search_by_hashing(search, frames);
+  double work = kShortWork + kShortWorkPerPoint * problem.target.size();
+  do {
+    meter.allow(work);
+    search_by_hashing(search, frames);
+  } while (search.covered < kEnoughBases && !meter.running() &&
+           (work *= 3) < 2 * budget_for(problem));
+  const bool trusted = search.covered || search.settled();
   meter.allow(budget_for(problem));
   challenge(search);
-  return {search.best(), search.covered && !meter.late()};
+  return {search.best(), trusted && !meter.late()};
 }
 
 }  // namespace
@@ -107,14 +120,18 @@ Hits HashIndex::query(const PointsView& points, const QueryOptions& options) con
 
   std::vector<Hit> hits(sets.size());
   std::vector<char> finished(sets.size(), true);
+  // Ctrl-C must reach the caller's thread in the middle of a large set too.
+  const Execution polling{1, [&job, caller = std::this_thread::get_id()](double) {
+                            if (std::this_thread::get_id() == caller) job.reach(0);
+                          }};
   const auto search = [&](std::ptrdiff_t k) {
     const bool swapped = query.set.size() > sets[k]->set.size();
     const Indexed &smaller = swapped ? *sets[k] : query, &larger = swapped ? query : *sets[k];
     const Problem problem(smaller.set, larger.set, Motion::rigid, state_->tolerance);
-    const int fewest = options.min_matched ? options.min_matched
-                                           : std::max(kFewestPairs, smaller.set.size() / 2 + 1);
-    if (problem.most_pairs < fewest) return;
-    Meter meter(1, nullptr, deadline);
+    const int fewest = options.min_matched ? options.min_matched : usual_fewest(smaller.set.size());
+    if (problem.most_pairs < fewest || !(finished[k] = !deadline.passed())) return;
+    Job own(polling);
+    Meter meter(1, &own, deadline);
     const auto [match, trusted] = best_match(problem, larger.frames, fewest, meter);
     finished[k] = trusted;
     if (!match.size()) return;

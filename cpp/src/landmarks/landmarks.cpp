@@ -17,7 +17,7 @@ constexpr std::ptrdiff_t kMostExhaustive = 4096, kMostAutoClique = 2500;
 // chance may outnumber a few exact pairs, and noise may pass it.
 constexpr std::ptrdiff_t kMostRetried = 2500;
 constexpr double kTolerances[] = {1, 0.125, 2};
-constexpr std::int64_t kAutoNodes = 2'000, kCliqueNodes = 200'000;
+
 constexpr double kExhaustiveWork = 2e9, kFirstGuessWork = 1e6;
 
 /// Both sets, the smaller as the source: its points are the likelier to have partners.
@@ -72,7 +72,7 @@ bool search_exhaustively(Search& search, const RegisterOptions& options, Job& jo
   require(meter.running() || meter.late(),
           "these sets have too many subsets for the method \"exhaustive\"; give labels, fewer "
           "points, a smaller tolerance or a time_limit, or use the method \"auto\"");
-  search.covered = true;
+  ++search.covered;
   return !meter.late();
 }
 
@@ -81,11 +81,11 @@ bool propose(Search& search, Method method, const RegisterOptions& options, Job&
   const Problem& problem = search.problem;
   if (method == Method::exhaustive) return search_exhaustively(search, options, job);
   if (method == Method::clique) {
-    return search_by_clique(search, options.method == method ? kCliqueNodes : kAutoNodes, job);
+    return search_by_clique(search, options.method == method, job);
   }
   if (!has_bases(problem)) {
     search.offer(largest_subset(problem, 1, search.meter));
-    search.covered = true;
+    ++search.covered;
   } else if (method == Method::ransac) {
     search_by_sampling(search, job);
   } else if (problem.motion == Motion::similarity) {
@@ -113,6 +113,8 @@ Registration attempt(Problem problem, bool swapped, Method method, const Registe
     if (worst > tuned.tolerance) tuned.tolerance = std::nextafter(worst * (1 + 1e-12), INFINITY);
   } else if (!deadline.passed()) {
     best = tuned.retune(best);
+    if (weigh(tuned, best) == Status::no_match)
+      best = search.best(), tuned.tolerance = problem.tolerance;
   }
   Search judged(tuned, {}, options.seed, meter);
   judged.offer(best);
@@ -124,7 +126,8 @@ Registration attempt(Problem problem, bool swapped, Method method, const Registe
   }
   meter.allow(budget_for(problem));
   Status status = verdict(judged);
-  if (status == Status::no_match && !search.covered) status = Status::not_converged;
+  if (status == Status::no_match && !search.covered && !search.settled())
+    status = Status::not_converged;
 
   Registration result = tuned.report(options.subset_size ? best : judged.best(), swapped);
   result.status = deadline.passed() ? Status::time_limit : status;

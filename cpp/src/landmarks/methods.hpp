@@ -16,8 +16,8 @@ void search_by_votes(Search& search, const Frames* frames, Job& job);
 void search_by_sampling(Search& search, Job& job);
 
 /// Maximum clique of the association graph, for sets of any size that has one. Returns whether the
-/// best match is proved to be so within `most_nodes` of the search.
-bool search_by_clique(Search& search, std::int64_t most_nodes, Job& job);
+/// best match is proved to be so, which a `thorough` search tries 100 times longer to do.
+bool search_by_clique(Search& search, bool thorough, Job& job);
 
 /// The work after which a search gives up: a third of a second, and more for large sets.
 inline double budget_for(const Problem& problem) { return 3e8 + 3e4 * problem.target.size(); }

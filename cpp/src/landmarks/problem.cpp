@@ -142,7 +142,8 @@ Pairs Problem::assign(const Matrix& pose, double reach, const std::vector<int>& 
 Match Problem::polish(const Matrix& pose) const {
   std::vector<int> points(source.size());
   std::iota(points.begin(), points.end(), 0);
-  Match best = trim(*this, assign(pose, kFirstReach * tolerance, points));
+  Match best = trim(
+      *this, assign(pose, std::max(kFirstReach * tolerance, kTightest * target.radius()), points));
   for (int round = 0; round < kMostRounds && best.size(); ++round) {
     Match next = trim(*this, assign(best.pose, kLaterReach * tolerance, points));
     if (!next.beats(best)) break;

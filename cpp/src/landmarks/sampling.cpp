@@ -76,7 +76,7 @@ void search_by_sampling(Search& search, Job& job) {
     BareSets sets{problem, slack, budget, meter.deadline()};
     // The first sample shows how many can be afforded.
     sets.work = sets.propose(search.random, [&](const Match& match) { search.offer(match); });
-    search.covered |= sets.work < budget;
+    if (sets.work < budget) search.cover(slack);
     Sampling sampling;
     sampling.iterations = std::int64_t(std::min(bases_needed(problem, 0), budget / sets.work));
     sampling.confidence = 0.99, sampling.seed = search.random.next();

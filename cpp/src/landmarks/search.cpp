@@ -77,6 +77,10 @@ void Search::offer(Match match) {
   if (int(matches_.size()) > wanted.matches) matches_.pop_back();
 }
 
+void Search::cover(double slack) {
+  covered += meter.running() && slack >= slacks(problem.target, problem.tolerance)[1];
+}
+
 void Search::try_base(const Base& base, const std::function<void(const VisitTriangle&)>& find) {
   Growth growth(problem, base.corners[0], base.slack);
   find([&](const Triangle& triangle) {
@@ -94,7 +98,7 @@ void Search::try_base(const Base& base, const std::function<void(const VisitTria
       if (auto match = growth.from(*pose, fewest, meter)) offer(std::move(*match));
     }
   });
-  covered |= meter.running();
+  cover(base.slack);
 }
 
 }  // namespace congeal::points::landmarks

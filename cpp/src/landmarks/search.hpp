@@ -36,8 +36,10 @@ class Search {
   void offer(Match match);
   /// Tries the poses of the target's triangles that find(visit) visits.
   void try_base(const Base& base, const std::function<void(const VisitTriangle&)>& find);
-  /// Whether some base has been tried against the whole target.
-  bool covered = false;
+  /// Records that a base was tried against the whole target, unless the meter ran out.
+  void cover(double slack);
+  /// How many bases were, at a slack that allows for noise. The exact methods count as one.
+  int covered = 0;
 
  private:
   bool same(const Match& a, const Match& b) const;

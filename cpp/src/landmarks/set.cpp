@@ -86,6 +86,8 @@ void Set::measure() {
   for (const Point& point : points_) distances.push_back((point - middle_).norm());
   const double most = quantile(std::move(distances), 0.9);
   if (most > 0) radius_ = most;
+  extent_ = radius_;
+  for (const Point& point : points_) extent_ = std::max(extent_, point.cwiseAbs().maxCoeff());
   if (!scans(all())) {
     Coordinates coordinates(size());
     for (int i = 0; i < size(); ++i) coordinates.set(i, scaled(points_[i]));
@@ -134,6 +136,7 @@ double Set::room(int i) const {
   do {
     least.fill(INFINITY);
     near(own, points_[i], reach, [&](int, double square) {
+      if (square >= least.back()) return;
       for (double& kept : least) {
         if (square < kept) std::swap(square, kept);
       }

@@ -34,6 +34,8 @@ class Set {
   const Point& origin() const { return origin_; }
   /// Within which most points lie from their middle; positive.
   double radius() const { return radius_; }
+  /// No coordinate is larger; positive.
+  double extent() const { return extent_; }
   /// The usual distance from a point to the next with its label, or the radius if that is less.
   double spacing() const { return spacing_; }
   /// 1 for points along a curve, 2 for points on a surface, 3 for points that fill space.
@@ -78,7 +80,7 @@ class Set {
 
   int dims_, usable_ = 0, dimension_ = 1;
   Point origin_ = Point::Zero(), middle_ = Point::Zero();
-  double radius_ = 1, spacing_ = 1;
+  double radius_ = 1, extent_ = 1, spacing_ = 1;
   std::vector<Point> points_;
   std::vector<int> rows_;
   std::vector<std::int32_t> labels_;

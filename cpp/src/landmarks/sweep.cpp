@@ -103,7 +103,7 @@ void search_by_votes(Search& search, const Frames* frames, Job& job) {
         if (accumulator.size() == Hough::kMostVotes || !search.meter.spend(kVoteWork)) return;
         if (const auto pose = lay(problem, base, triangle)) accumulator.vote(*pose);
       });
-      search.covered |= search.meter.running();
+      search.cover(base.slack);
     }
     if (search.meter.late()) return;
     const int peaks = kSparePeaks + std::min(search.wanted.matches, problem.target.size() / 3);

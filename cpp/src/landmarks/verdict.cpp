@@ -12,7 +12,7 @@ constexpr double kSlackErrors = 2.5;  // A rival's sides may differ by this many
 // Two matches are as good as each other if they are within a tenth in pairs and in evidence, or if
 // the odds between them are under 100 to 1.
 constexpr double kAlike = 0.9, kOdds = 4.6;
-constexpr double kNearlyAll = 0.85;
+constexpr double kNearlyAll = 0.85, kLargePart = 20;
 constexpr double kMirrorCloser = 3;         // A flat site may fit its mirror image a little better.
 constexpr double kAlikeIfUnfinished = 0.5;  // The better poses of a lattice may be yet to come.
 
@@ -84,9 +84,10 @@ Status verdict(Search& search) {
     if (rival.size() < (finished ? kAlike : kAlikeIfUnfinished) * best.size()) break;
     if (disagreement(problem, best, rival.pose) <= std::max(problem.tolerance, 3 * best.rmsd()))
       continue;
-    // A whole copy elsewhere casts no doubt on this one, but a part that recurs proves little.
+    // A whole copy elsewhere casts no doubt on this one, but a small part that recurs proves
+    // little.
     const bool elsewhere = !shared_points(best, rival, 0) || !shared_points(best, rival, 1);
-    if (elsewhere && best.size() >= kNearlyAll * problem.most_pairs) continue;
+    if (elsewhere && best.size() >= std::min(kNearlyAll * problem.most_pairs, kLargePart)) continue;
     const double other = evidence(problem, rival);
     if (finished ? !is_clearly_more(own, other) : other >= kAlikeIfUnfinished * own) {
       return Status::underconstrained;

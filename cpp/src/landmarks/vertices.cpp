@@ -24,29 +24,19 @@ Vertices::Vertices(const Problem& problem) {
   });
   const int count = int(problem.candidates);
   pairs_.resize(count), ends_.resize(count);
-  int vertex = 0;
+  candidates_.source = Coordinates(count), candidates_.target = Coordinates(count);
+  extent_ = std::max(source.extent(), target.extent());
+  const double scale = 1 / extent_;
+  int vertex = 0, labels = 0;
   for (int i : points) {
     const Group group = problem.partners[i];
     const int end = vertex + group.size();
-    double extent = source[i].cwiseAbs().maxCoeff();
+    labels += vertex && source.label(i) != source.label(pairs_[vertex - 1][0]);
+    const Vector offset = nudge(labels), from = (scale * source[i]).cast<float>() + offset;
     for (int j = group.first; j < group.last; ++j, ++vertex) {
       pairs_[vertex] = {i, j}, ends_[vertex] = end;
-      extent = std::max(extent, target[j].cwiseAbs().maxCoeff());
-    }
-    extent_ = std::max(extent_, extent);
-  }
-  if (extent_ == 0) extent_ = 1;
-
-  candidates_.source = Coordinates(count), candidates_.target = Coordinates(count);
-  const double scale = 1 / extent_;
-  int group = 0;
-  for (vertex = 0; vertex < count;) {
-    const int i = pairs_[vertex][0];
-    group += vertex && source.label(i) != source.label(pairs_[vertex - 1][0]);
-    const Vector offset = nudge(group), from = (scale * source[i]).cast<float>() + offset;
-    for (const int end = ends_[vertex]; vertex < end; ++vertex) {
       candidates_.source.set(vertex, from);
-      candidates_.target.set(vertex, (scale * target[pairs_[vertex][1]]).cast<float>() + offset);
+      candidates_.target.set(vertex, (scale * target[j]).cast<float>() + offset);
     }
   }
 }

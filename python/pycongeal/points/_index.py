@@ -156,8 +156,9 @@ class HashIndex:
         labels : sequence of hashable, optional
             Needed if the sets have them.
         min_matched : int, optional
-            The pairs that a hit needs, at least 3. By default, more than half of the query or of
-            the set, whichever is smaller.
+            The pairs that a hit needs, at least 3. By default, 5 more than a third of the query or
+            of the set, whichever is smaller, though one point may always be missing: 5 of 6, 8 of
+            10, 15 of 30.
         count : int, optional
             The most hits to return.
         time_limit : float, optional
@@ -195,8 +196,8 @@ class HashIndex:
         )
         if unfinished:
             warnings.warn(
-                f"the search of {len(unfinished)} sets, such as {self._sets[unfinished[0]].name!r}, "
-                "was cut short, so hits may be missing: the time limit passed, or the query's "
+                f"the search of {self._sets[unfinished[0]].name!r} and {len(unfinished) - 1} other "
+                "sets was cut short, so hits may be missing: the time limit passed, or the query's "
                 "points are too far apart for sets so large",
                 RuntimeWarning,
                 stacklevel=2,
