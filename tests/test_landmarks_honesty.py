@@ -48,6 +48,13 @@ def test_large_unrelated_sets_and_mirror_images_do_not_match(rng, method):
         assert register(source, target, method=method).status is pc.Status.NO_MATCH
 
 
+def test_points_that_come_in_twos_match_only_themselves(rng):
+    for _ in range(5):
+        source, other = rng.random((2, 20, 3)).repeat(2, 1) + rng.normal(0, 0.003, (2, 40, 3))
+        assert not register(source, other).ok
+        assert register(source, source + rng.normal(0, 0.003, source.shape)).ok
+
+
 def test_lying_on_one_surface_is_no_match(rng):
     points = rng.normal(size=(2, 150, 3))
     for source, target in (points * [1, 1, 0], points / np.linalg.norm(points, axis=2)[..., None]):

@@ -45,7 +45,7 @@ Base pick_base(const Problem& problem, const std::vector<int>& points, int pool,
   double most = -1;
   for (int shape = 0; shape < kShapes; ++shape) {
     const int b = random.below(others), c = (b + 1 + random.below(others - 1)) % others;
-    // The farther corner comes first, as it sets a similarity's scale best.
+    // The farther corner comes first, as in the frames. It also sets a similarity's scale best.
     const Triangle corners{points[0], points[1 + std::max(b, c)], points[1 + std::min(b, c)]};
     const double lever = lever_of(problem.source, corners);
     if (lever > most) most = lever, best = corners;

@@ -64,7 +64,7 @@ double evidence(const Problem& problem, const Match& match) {
   double log_density = -log_ball(d), log_peers = 0;
   for (int k = 0; k < samples; ++k) {
     const auto [i, j] = match.pairs[std::ptrdiff_t{k} * size / samples];
-    log_density -= d * std::log(target.room(j) / unit) / samples;
+    log_density -= d * std::log(target.room(j, true) / unit) / samples;
     log_peers += std::log(problem.partners[i].size()) / samples;
   }
   const int levers = turns * d * (d - 1) / 2 + scales;
@@ -106,7 +106,7 @@ bool fixes_motion(const Problem& problem, const Match& match) {
   // How firmly the pairs resist the turn that moves them least. Noise about a line does a little,
   // by chance, and less as the pairs grow in number.
   const double lever = problem.target.dims() == 2 ? spreads.sum() : spreads[0] + spreads[1];
-  const double chance = std::max(0.1, 0.9 / std::sqrt(std::max(match.size() - 2.5, 0.1)));
+  const double chance = std::max(0.1, 1.5 / std::sqrt(std::max(match.size() - 2.5, 0.1)));
   constexpr double kRounding = 1e-7;  // Of the eigenvalues.
   constexpr double kWide = 0.015;     // Points an eighth as wide as they are long are no line.
   return lever > std::clamp(chance * match.error / match.size(), kRounding * spreads[2],

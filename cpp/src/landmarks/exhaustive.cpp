@@ -34,7 +34,7 @@ class Subsets {
       slack_ = slack, graph_ = Graph(vertices_.size());
       joined_.assign(vertices_.size(), false);
     }
-    descend(0);
+    descend(0, points_in(open_.data(), 0));
     return best_;
   }
 
@@ -67,12 +67,13 @@ class Subsets {
 
   /// Extends the chosen pairs in every way, by the vertices from `from` on that agree with them
   /// all.
-  void descend(int from) {
+  /// Those belong to `left` points.
+  void descend(int from, int left) {
     const int depth = int(chosen_.size()), wanted = size_ - depth;
     const Word* open = &open_[depth * words_];
     Word* narrowed = &open_[(depth + 1) * words_];
     int vertex = next(open, from);
-    for (int left = points_in(open, from); left >= wanted; --left) {
+    for (; left >= wanted; --left) {
       for (const int end = vertices_.end_of_point(vertex); vertex < end;
            vertex = next(open, vertex + 1)) {
         if (!meter_.spend(kNodeWork + kWordWork * words_)) return;
@@ -89,7 +90,7 @@ class Subsets {
         if (wanted == 1) {
           if (fits()) record();
         } else if (!is_worth_a_fit(narrowed, end, wanted - 1, spare) || fits()) {
-          descend(end);
+          descend(end, wanted - 1 + spare);
         }
         chosen_.pop_back();
       }

@@ -58,14 +58,16 @@ std::optional<Match> Growth::from(Matrix pose, int fewest, Meter& meter) {
   }
   const double reach = std::max(reach_, problem_.tolerance);
   double radius = (source[points.back()] - source[anchor_]).norm();
-  for (std::size_t before = 0; int(points.size()) < source.size() && radius > 0;) {
-    before = points.size(), points.clear();
+  while (int(points.size()) < source.size()) {
+    const std::size_t before = points.size();
+    points.clear();
     source.near(source.all(), source[anchor_], radius *= kOutwards,
                 [&](int i, double) { points.push_back(i); });
     if (points.size() <= before) break;  // Only strays are left, or a gap.
     if (vote(reach_) < kFreeVotes) return {};
     refit();
   }
+  // A small set gets here with any pose, and polishing each would be slow.
   if (int(points.size()) == source.size() && pairs.size() * kPolishGain < fewest &&
       (vote(reach) - kFreeVotes) * kPolishGain + kFreeVotes + 1 < fewest) {
     return {};

@@ -52,7 +52,7 @@ std::pair<Match, bool> best_match(const Problem& problem, const Frames& frames, 
     search_by_hashing(search, frames);
   } while (search.covered < kEnoughBases && !meter.running() &&
            (work *= 3) < 2 * budget_for(problem));
-  const bool trusted = search.covered || search.settled();
+  const bool trusted = meter.running() || 2 * search.covered >= kEnoughBases;
   meter.allow(budget_for(problem));
   challenge(search);
   return {search.best(), trusted && !meter.late()};

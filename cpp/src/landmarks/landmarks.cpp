@@ -17,6 +17,7 @@ constexpr std::ptrdiff_t kMostExhaustive = 4096, kMostAutoClique = 2500;
 // chance may outnumber a few exact pairs, and noise may pass it.
 constexpr std::ptrdiff_t kMostRetried = 2500;
 constexpr double kTolerances[] = {1, 0.125, 2};
+constexpr std::ptrdiff_t kMostLoosened = 256;  // Among more, an exact search at twice it is slow.
 
 constexpr double kExhaustiveWork = 2e9, kFirstGuessWork = 1e6;
 
@@ -124,10 +125,16 @@ Registration attempt(Problem problem, bool swapped, Method method, const Registe
              (tuned.tolerance > problem.tolerance || best.size() != search.best().size())) {
     optimal = propose(judged, method, options, job);
   }
-  meter.allow(budget_for(problem));
+  // A match that chance explains seldom leads to one that it does not.
+  meter.allow(budget_for(problem) / (judged.significant() ? 1 : 10));
   Status status = verdict(judged);
   if (status == Status::no_match && !search.covered && !search.settled())
     status = Status::not_converged;
+
+  if (options.subset_size && status == Status::ok &&
+      !(disagreement(tuned, best, judged.best().pose) <= tuned.tolerance)) {
+    status = Status::no_match;  // The sets match, but not at the pose of this subset.
+  }
 
   Registration result = tuned.report(options.subset_size ? best : judged.best(), swapped);
   result.status = deadline.passed() ? Status::time_limit : status;
@@ -148,8 +155,7 @@ Registration register_landmarks(const PointsView& source, const PointsView& targ
   for (const double multiple : kTolerances) {
     Problem problem = first;
     problem.tolerance *= multiple;
-    // Where chance alone fills a loose graph, no proof is worth the wait.
-    if (multiple > 1 && method == Method::exhaustive && first.candidates > 256) break;
+    if (multiple > 1 && method == Method::exhaustive && first.candidates > kMostLoosened) break;
     Registration found = attempt(problem, sets.swapped, method, options, job, deadline);
     const bool decided = found.status != Status::no_match;
     if (decided || !result) result = std::move(found);

@@ -20,7 +20,7 @@ void search_by_sampling(Search& search, Job& job);
 bool search_by_clique(Search& search, bool thorough, Job& job);
 
 /// The work after which a search gives up: a third of a second, and more for large sets.
-inline double budget_for(const Problem& problem) { return 3e8 + 3e4 * problem.target.size(); }
+inline double budget_for(const Problem& problem) { return 3e8 + 2e4 * problem.target.size(); }
 
 /// How many random bases find, at least once, a match of `pairs` points scattered among the others.
 double bases_needed(const Problem& problem, int pairs);

@@ -29,8 +29,9 @@ class Search {
   const Match& best() const;
   /// Whether the best beats chance.
   bool significant();
-  /// Whether the best holds all that can match, or is significant and has been found so often that
-  /// a larger match would have been found too.
+  /// Whether the best holds all that can match, or is significant and either large or found so
+  /// often that a larger match would have been found too. Instances are settled when no new one
+  /// comes.
   bool settled();
 
   void offer(Match match);

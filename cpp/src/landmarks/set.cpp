@@ -12,10 +12,12 @@ namespace {
 constexpr int kSpacingSamples = 101, kDimensionSamples = 9;
 // Density is measured to the fourth neighbour, so that doubled points do not set it.
 constexpr int kDensityRank = 4;
+constexpr double kDoubleRoom = 1.5;  // In gaps: a ball as large as a Gaussian of that spread.
 // A patch of 16 points that fill space is seldom under a quarter as thick as it is wide.
 constexpr int kPatch = 16;
 constexpr double kThin = 0.25;
 constexpr double kFloatError = 1e-6;  // Of the tree's coordinates, in radii.
+constexpr double kLargest = 1e30;     // Of the radius: a fit takes its eighth power.
 constexpr double kFarthest = 1e15;    // In radii: its square is a finite float.
 
 struct Row {
@@ -85,6 +87,7 @@ void Set::measure() {
   std::vector<double> distances;
   for (const Point& point : points_) distances.push_back((point - middle_).norm());
   const double most = quantile(std::move(distances), 0.9);
+  require(most < kLargest, "the points span more than ", kLargest, "; give them in larger units");
   if (most > 0) radius_ = most;
   extent_ = radius_;
   for (const Point& point : points_) extent_ = std::max(extent_, point.cwiseAbs().maxCoeff());
@@ -97,7 +100,7 @@ void Set::measure() {
                                   [&](int i) { return dimension_at(i); }));
   // Among random points, half have a neighbour within log(2) of the volume that each has.
   spacing_ = std::pow(std::log(2), 1.0 / dimension_) *
-             sampled_median(size(), kSpacingSamples, [&](int i) { return room(i); });
+             sampled_median(size(), kSpacingSamples, [&](int i) { return room(i, false); });
 }
 
 /// With the squared distance as a further coordinate, a sphere is as flat as a plane.
@@ -127,22 +130,25 @@ Group Set::group(std::int32_t label) const {
   return found != groups_.end() && found->first == label ? found->second : Group{};
 }
 
-double Set::room(int i) const {
+double Set::room(int i, bool doubles) const {
   const Group own = group(labels_[i]);
   const int rank = std::min(kDensityRank, own.size() - 1);
   if (rank == 0) return radius_;
   std::array<double, kDensityRank + 1> least;
-  double reach = scans(own) ? INFINITY : radius_ / own.size();
+  double reach = scans(own) ? INFINITY : radius_ / std::pow(own.size(), 1.0 / dimension_);
+  double earlier = INFINITY;
   do {
     least.fill(INFINITY);
-    near(own, points_[i], reach, [&](int, double square) {
+    near(own, points_[i], reach, [&](int j, double square) {
       if (square >= least.back()) return;
+      if (doubles && j < i) earlier = std::min(earlier, square);
       for (double& kept : least) {
         if (square < kept) std::swap(square, kept);
       }
     });
   } while (least[rank] == INFINITY && (reach *= 2) < kFarthest * radius_);
-  return std::clamp(std::sqrt(least[rank]) / std::pow(rank, 1.0 / dimension_), radius_ / kFarthest,
+  const double usual = std::sqrt(least[rank]) / std::pow(rank, 1.0 / dimension_);
+  return std::clamp(std::min(usual, kDoubleRoom * std::sqrt(earlier)), radius_ / kFarthest,
                     radius_);
 }
 

@@ -40,8 +40,9 @@ class Set {
   double spacing() const { return spacing_; }
   /// 1 for points along a curve, 2 for points on a surface, 3 for points that fill space.
   int dimension() const { return dimension_; }
-  /// The distance within which point i would expect one other point with its label.
-  double room(int i) const;
+  /// The distance within which point i would expect one other point with its label. With `doubles`,
+  /// the later of two close points has only the room between them: it comes with the first.
+  double room(int i, bool doubles) const;
   /// That a stray point has one with its label within `reach`.
   double chance_within(double reach) const {
     return 1 - std::exp2(-std::pow(reach / spacing_, dimension_));

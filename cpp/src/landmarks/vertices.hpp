@@ -21,9 +21,12 @@ class Vertices {
   Graph graph(double slack, Job& job) const {
     return associate(candidates_, scaled(slack), 0, job);
   }
-  /// One row of that graph, which must be clear.
+  /// One row of that graph, which must be clear, from the vertex's own word on.
   void join(int vertex, double slack, std::uint64_t* row) const {
-    kernels::clouds().compatible(candidates_.view(), {scaled(slack), 0}, vertex, row);
+    const int first = vertex / 64 * 64;
+    const kernels::Candidates rest{
+        candidates_.source.view(first), candidates_.target.view(first), {}, {}, size() - first};
+    kernels::clouds().compatible(rest, {scaled(slack), 0}, vertex - first, row + first / 64);
   }
 
   /// How far PairSums::least_error may be off, for so many pairs.
