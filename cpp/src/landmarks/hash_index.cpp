@@ -114,9 +114,15 @@ Hits HashIndex::query(const PointsView& points, const QueryOptions& options) con
     for (const Indexed& indexed : state_->sets) sets.push_back(&indexed);
   }
   Job job(options.execution);
-  const Indexed query(points, state_->tolerance, job);
-  require(query.set.size() >= kFewestPairs, "points must hold at least ", kFewestPairs,
-          " distinct, finite rows, not ", query.set.size());
+  const Set query(points, Motion::rigid);
+  require(query.size() >= kFewestPairs, "points must hold at least ", kFewestPairs,
+          " distinct, finite rows, not ", query.size());
+
+  // The smaller of two sets is sought in the larger, so a large query is hashed too.
+  const auto is_smaller = [&](const Indexed* one) { return one->set.size() < query.size(); };
+  std::optional<Frames> frames;
+  if (std::any_of(sets.begin(), sets.end(), is_smaller))
+    frames.emplace(query, state_->tolerance, job);
 
   std::vector<Hit> hits(sets.size());
   std::vector<char> finished(sets.size(), true);
@@ -125,14 +131,15 @@ Hits HashIndex::query(const PointsView& points, const QueryOptions& options) con
                             if (std::this_thread::get_id() == caller) job.reach(0);
                           }};
   const auto search = [&](std::ptrdiff_t k) {
-    const bool swapped = query.set.size() > sets[k]->set.size();
-    const Indexed &smaller = swapped ? *sets[k] : query, &larger = swapped ? query : *sets[k];
-    const Problem problem(smaller.set, larger.set, Motion::rigid, state_->tolerance);
-    const int fewest = options.min_matched ? options.min_matched : usual_fewest(smaller.set.size());
+    const bool swapped = is_smaller(sets[k]);
+    const Set &smaller = swapped ? sets[k]->set : query, &larger = swapped ? query : sets[k]->set;
+    const Problem problem(smaller, larger, Motion::rigid, state_->tolerance);
+    const int fewest = options.min_matched ? options.min_matched : usual_fewest(smaller.size());
     if (problem.most_pairs < fewest || !(finished[k] = !deadline.passed())) return;
     Job own(polling);
     Meter meter(1, &own, deadline);
-    const auto [match, trusted] = best_match(problem, larger.frames, fewest, meter);
+    const auto [match, trusted] =
+        best_match(problem, swapped ? *frames : sets[k]->frames, fewest, meter);
     finished[k] = trusted;
     if (!match.size()) return;
     hits[k] = {problem.report(match, swapped), int(k)};

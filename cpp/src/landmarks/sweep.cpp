@@ -16,7 +16,7 @@ constexpr double kSuccessShare = 8;  // Of the work, for a lane that has found a
 
 // A patch is small enough for its bases' poses to agree, and has enough of them to make a peak.
 constexpr int kPatchPoints = 24, kPatchBases = 32;
-constexpr int kSparePeaks = 8;
+constexpr int kSparePeaks = 32;
 constexpr double kVoteWork = 900, kPeakWork = 10;
 
 /// One way to find triangles: at one slack, and in the table or else by walking the target. Only
