@@ -136,7 +136,7 @@ def test_true_triads_rank_first_with_their_residues():
         if row["ser"]
     }
     paths = [str(folder / "4cha.pdb.gz"), str(folder)]
-    options = ["--select", "B:57,B:102,C:195", "--tolerance", "2"]
+    options = ["--select", "B:57,B:102,C:195"]
     assert main(["search", *paths, "-o", "out", *options]) == 0
     found = {hit["name"]: set(hit["residues"]) for hit in hits()[: len(truth)]}
     assert found.keys() == truth.keys()
