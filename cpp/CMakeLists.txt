@@ -20,7 +20,7 @@ function(congeal_internals target)
     Eigen=congeal_eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp src/match/*/*.cpp)
 file(GLOB kernels CONFIGURE_DEPENDS src/kernels/compile/*.cpp)
 add_library(congeal STATIC ${sources} ${CONGEAL_WEIGHTS_SOURCE})
 add_library(congeal::congeal ALIAS congeal)

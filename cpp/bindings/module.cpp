@@ -7,6 +7,7 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_align(module);
   congeal::python::bind_congeal(module);
   congeal::python::bind_register(module);
+  congeal::python::bind_icp(module);
   congeal::python::bind_ransac(module);
   congeal::python::bind_clique(module);
   congeal::python::bind_hash_index(module);

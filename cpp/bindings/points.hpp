@@ -14,6 +14,7 @@ points::PointsView to_points(const py::array& array, const py::object& labels = 
 py::dict to_fields(const points::Registration& result);
 
 void bind_register(py::module_& module);
+void bind_icp(py::module_& module);
 void bind_ransac(py::module_& module);
 void bind_clique(py::module_& module);
 void bind_hash_index(py::module_& module);

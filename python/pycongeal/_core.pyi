@@ -55,3 +55,79 @@ def align(
 def network_features(
     image: _Array, side: int, staging: _Array, layers: _Array, weights: _Array, level: int, /
 ) -> _Array: ...
+def register(
+    source: _Array,
+    target: _Array,
+    *,
+    source_labels: _Array | None,
+    target_labels: _Array | None,
+    method: int,
+    motion: int,
+    tolerance: float,
+    voxel_size: float,
+    subset_size: int,
+    instances: int,
+    time_limit: float,
+    seed: int,
+    workers: int,
+    progress: _Progress,
+) -> list[dict[str, Any]]: ...
+
+class Target:
+    def __init__(self, points: _Array, voxel_size: float | None, workers: int, /) -> None: ...
+    def voxel_size(self) -> float: ...
+
+def icp(
+    source: _Array,
+    target: _Array | Target,
+    *,
+    init: _Array | None,
+    motion: int,
+    lock: int,
+    voxel_size: float | None,
+    sampling: int,
+    samples: int,
+    matching: int,
+    weighting: int,
+    max_distance: float,
+    trim: float,
+    metric: int,
+    minimiser: int,
+    coarse_to_fine: bool,
+    max_iterations: int,
+    time_limit: float,
+    seed: int,
+    workers: int,
+    progress: _Progress,
+) -> dict[str, Any]: ...
+def ransac(
+    source: _Array,
+    target: _Array,
+    model: int,
+    threshold: float,
+    quality: _Array | None,
+    confidence: float,
+    max_iterations: int,
+    time_limit: float,
+    seed: int,
+    workers: int,
+    progress: _Progress,
+) -> dict[str, Any]: ...
+def max_clique(
+    adjacency: _Array, *, time_limit: float, workers: int, progress: _Progress
+) -> tuple[list[int], bool]: ...
+
+class HashIndex:
+    def __init__(self, tolerance: float) -> None: ...
+    def __len__(self) -> int: ...
+    def add(self, points: _Array, labels: _Array | None, *, workers: int) -> None: ...
+    def query(
+        self,
+        points: _Array,
+        labels: _Array | None,
+        *,
+        min_matched: int,
+        time_limit: float,
+        workers: int,
+        progress: _Progress,
+    ) -> tuple[list[tuple[Any, ...]], _Array | None, list[int]]: ...

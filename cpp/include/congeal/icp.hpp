@@ -8,7 +8,7 @@
 namespace congeal::points {
 
 /// Which of the thinned source's points are matched.
-enum class Sampling {
+enum class Selection {
   all,
   random,   ///< `samples` of them.
   normals,  ///< `samples` of them, spread evenly over the directions of their normals.
@@ -52,7 +52,7 @@ struct IcpOptions {
   /// duplicates are dropped.
   std::optional<double> voxel_size;
 
-  Sampling sampling = Sampling::all;
+  Selection sampling = Selection::all;
   int samples = 2000;
   Matching matching = Matching::one_way;
   Weighting weighting = Weighting::cauchy;
@@ -85,17 +85,18 @@ class Target {
   int dims() const;
   /// 0 if only duplicates were dropped.
   double voxel_size() const;
-  /// For the library's own use.
-  const Cloud& cloud() const { return *cloud_; }
 
  private:
+  friend Registration icp(const PointsView&, const Target&, const std::optional<Transform>&,
+                          const IcpOptions&);
   std::shared_ptr<const Cloud> cloud_;
+  bool chosen_;  ///< Whether the voxel size came from the data.
 };
 
 /// Refines `init`, by default the identity, by iterative closest points.
 Registration icp(const PointsView& source, const PointsView& target,
                  const std::optional<Transform>& init = {}, const IcpOptions& options = {});
-/// The voxel size is the target's.
+/// The voxel size is the target's or, if that came from the data, the multiple that suits `source`.
 Registration icp(const PointsView& source, const Target& target,
                  const std::optional<Transform>& init = {}, const IcpOptions& options = {});
 

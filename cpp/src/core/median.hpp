@@ -17,6 +17,13 @@ inline double quantile(std::vector<double> values, double share) {
   return *chosen;
 }
 
+/// The same, of a few hundred values spread evenly over an array.
+inline double rough_quantile(const float* values, int count, double share) {
+  std::vector<double> few;
+  for (int i = 0, step = count / 256 | 1; i < count; i += step) few.push_back(values[i]);
+  return quantile(std::move(few), share);
+}
+
 /// Of an even number of values, the upper of the middle two.
 inline double median(std::vector<double> values) { return quantile(std::move(values), 0.5); }
 

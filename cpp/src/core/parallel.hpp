@@ -8,6 +8,9 @@
 
 namespace congeal {
 
+/// For the job of one turn of a parallel loop.
+inline const Execution kOneThread{1, {}};
+
 /// One public call under way: its threads, its progress and its chance to be cancelled.
 class Job {
  public:

@@ -123,8 +123,7 @@ void warp(const std::vector<ImageView>& sources, const std::vector<Transform>& t
   };
   if (count >= bands.count()) {
     job.parallel_for(count, double(output.grid.size()), [&](std::ptrdiff_t i) {
-      const Execution serial{1, {}};
-      Job alone(serial);
+      Job alone(kOneThread);
       const Warper warper(sources[i], transforms[i], options, alone);
       for (std::ptrdiff_t band = 0; band < bands.count(); ++band) fill(warper, i, band);
     });

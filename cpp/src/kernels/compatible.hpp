@@ -1,4 +1,4 @@
-// One row of an association graph.
+// Rows of an association graph.
 #pragma once
 
 #include "kernels/triple.hpp"
@@ -34,6 +34,16 @@ inline void compatible(const Candidates& matches, const Compatibility& rule, int
     }
     if (matches.size - j < kLanes) bits &= (1u << (matches.size - j)) - 1;
     row[j / 64] |= std::uint64_t{bits} << j % 64;
+  }
+}
+
+inline void count_common(const std::uint64_t* rows, int words, const std::uint64_t* set,
+                         const int* vertices, int count, int* counts) {
+  for (int k = 0; k < count; ++k) {
+    const std::uint64_t* row = rows + ptrdiff_t{vertices[k]} * words;
+    int common = 0;
+    for (int w = 0; w < words; ++w) common += count_bits(row[w] & set[w]);
+    counts[k] = common;
   }
 }
 

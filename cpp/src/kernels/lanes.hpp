@@ -166,6 +166,17 @@ float sum_lanes(Vector<float, N> vector) {
   }
 }
 
+template <int N = kLanes>
+float min_lanes(Vector<float, N> vector) {
+  if constexpr (N == 1) {
+    return vector;
+  } else {
+    Vector<float, N / 2> halves[2];
+    memcpy(halves, &vector, sizeof vector);
+    return min_lanes<N / 2>(min(halves[0], halves[1]));
+  }
+}
+
 /// Bit i is set where a < b in lane i.
 inline unsigned less_bits(Floats a, Floats b) {
 #if defined(__AVX512BW__)

@@ -6,17 +6,6 @@
 
 namespace congeal::kernels {
 
-/// The place of the lowest bit that is set. There must be one.
-static inline int lowest_bit(unsigned bits) {
-#ifdef __GNUC__
-  return __builtin_ctz(bits);
-#else
-  int place = 0;
-  while (!(bits >> place & 1)) ++place;
-  return place;
-#endif
-}
-
 /// Source point i with target point i. The weights are 0 from `size` to the end of its block.
 struct Matches {
   Axes source, target;

@@ -1,7 +1,7 @@
 #include "landmarks/exhaustive.hpp"
 
 #include "landmarks/vertices.hpp"
-#include "match/clique_bits.hpp"
+#include "match/clique/bits.hpp"
 
 namespace congeal::points::landmarks {
 namespace {
@@ -44,7 +44,7 @@ class Subsets {
     int w = from / 64;
     Word rest = w < words_ ? set[w] & ~Word{0} << from % 64 : 0;
     while (!rest && ++w < words_) rest = set[w];
-    return rest ? 64 * w + clique::lowest(rest) : vertices_.size();
+    return rest ? 64 * w + lowest_bit(rest) : vertices_.size();
   }
 
   /// How many source points have a vertex in the set, from `from` on.

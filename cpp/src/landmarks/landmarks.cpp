@@ -201,19 +201,4 @@ Status judge_landmarks(const PointsView& source, const PointsView& target, const
   return weigh(problem, match);
 }
 
-std::vector<Matrix> hashed_poses(const PointsView& source, const PointsView& target, int most,
-                                 const RegisterOptions& options, Job& job,
-                                 const Deadline& deadline) {
-  const Sets sets(source, target, options.motion, true);
-  const Problem problem = sets.problem(options);
-  Meter meter(budget_for(problem), &job, deadline);
-  Search search(problem, {most, 3}, options.seed, meter);
-  propose(search, Method::hashing, options, job);
-  std::vector<Matrix> poses;
-  for (const Match& match : search.matches()) {
-    poses.push_back(to_matrix(*problem.report(match, sets.swapped).transform));
-  }
-  return poses;
-}
-
 }  // namespace congeal::points

@@ -21,10 +21,4 @@ std::vector<Registration> find_landmark_instances(const PointsView& source,
 Status judge_landmarks(const PointsView& source, const PointsView& target, const Matrix& pose,
                        Motion motion);
 
-/// Up to `most` distinct poses from geometric hashing, with no verdict: those that lay the most
-/// points within `options.tolerance` of a point with their label. The motion is not a similarity.
-std::vector<Matrix> hashed_poses(const PointsView& source, const PointsView& target, int most,
-                                 const RegisterOptions& options, Job& job,
-                                 const Deadline& deadline);
-
 }  // namespace congeal::points

@@ -11,6 +11,12 @@ struct Candidates {
   Coordinates source, target, source_normals, target_normals;
 
   int size() const { return source.size(); }
+  Candidates select(const std::vector<int>& indices) const {
+    const auto part = [&](const Coordinates& all) {
+      return all.size() ? all.select(indices) : Coordinates();
+    };
+    return {part(source), part(target), part(source_normals), part(target_normals)};
+  }
   kernels::Candidates view() const {
     return {source.view(), target.view(), source_normals.view(), target_normals.view(), size()};
   }

@@ -47,8 +47,7 @@ Level::Level(Samples where, const Patches& features, const Family& family, Loss 
   for (int c = 0; c < table.channels; ++c)
     std::copy_n(samples.mask(), samples.size(), &table.weight[table.start(c)]);
   table.prior.setConstant(kPriorWidth * kPriorWidth);
-  const Execution serial{1, {}};
-  Job job(serial);
+  Job job(kOneThread);
   table.differentiate(job);
 }
 

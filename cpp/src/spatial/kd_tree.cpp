@@ -9,8 +9,6 @@
 namespace congeal::points {
 namespace {
 
-constexpr int kLeafSize = 32;
-
 struct Adaptor {
   const float* first;
   std::ptrdiff_t stride;
@@ -78,7 +76,8 @@ struct Within {
 }  // namespace
 
 struct KdTree::Index {
-  explicit Index(const Coordinates& given) : adaptor(given), tree(3, adaptor, {kLeafSize}) {}
+  explicit Index(const Coordinates& given)
+      : adaptor(given), tree(3, adaptor, {kernels::kLeafSize}) {}
   Coordinates points;
   Adaptor adaptor;
   Tree tree;
@@ -91,7 +90,7 @@ KdTree::KdTree(const Coordinates& points) : index_(std::make_unique<Index>(point
   std::iota(order.begin(), order.end(), 0);
   index_->points = points.select(order_);
   index_->adaptor = Adaptor(index_->points);
-  nodes_.reserve(4 * size() / kLeafSize + 1);
+  nodes_.reserve(4 * size() / kernels::kLeafSize + 1);
   flatten(*(index_->tree.*kRoot), index_->points, nodes_);
 }
 

@@ -1,7 +1,7 @@
 // Least squares on matches, for every model.
 #pragma once
 
-#include "match/consensus_matches.hpp"
+#include "match/consensus/matches.hpp"
 
 namespace congeal::points {
 

@@ -1,6 +1,6 @@
 // The test against chance is a contrario (Moisan and Stival 2004): it bounds how many poses would
 // get as much support if the targets were dealt to the sources at random.
-#include "match/consensus_verdict.hpp"
+#include "match/consensus/verdict.hpp"
 
 #include <numeric>
 

@@ -1,4 +1,4 @@
-#include "match/clique_walk.hpp"
+#include "match/clique/walk.hpp"
 
 namespace congeal::points::clique {
 namespace {
@@ -49,7 +49,7 @@ int Walk::choose() {
 // A member at random, though not all with the same chance, or -1 if there is none.
 int Walk::pick(const Word* set) {
   const int start = random_.below(part_.graph.size()), w = start / 64;
-  if (const Word later = set[w] & ~(bit(start) - 1)) return 64 * w + lowest(later);
+  if (const Word later = set[w] & ~(bit(start) - 1)) return 64 * w + lowest_bit(later);
   const int v = first(set + w + 1, words_ - w - 1);
   return v >= 0 ? 64 * (w + 1) + v : first(set, w + 1);
 }

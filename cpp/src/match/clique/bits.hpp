@@ -4,9 +4,7 @@
 
 #include <cstdint>
 
-#ifdef _MSC_VER
-#include <intrin.h>
-#endif
+#include "core/bits.hpp"
 
 namespace congeal::points::clique {
 
@@ -24,32 +22,16 @@ inline bool has(const Word* set, unsigned v) { return (set[v / 64] & bit(v)) != 
 inline void insert(Word* set, unsigned v) { set[v / 64] |= bit(v); }
 inline void erase(Word* set, unsigned v) { set[v / 64] &= ~bit(v); }
 
-/// The place of the lowest bit of a word that is not zero.
-inline int lowest(Word word) {
-#ifdef _MSC_VER
-  unsigned long place;
-  _BitScanForward64(&place, word);
-  return int(place);
-#else
-  return __builtin_ctzll(word);
-#endif
-}
-
-/// In arithmetic, since baseline x86-64 has no instruction for it and the library's call is slow.
 inline int count(const Word* set, int words) {
-  Word total = 0;
-  for (int w = 0; w < words; ++w) {
-    Word x = set[w] - (set[w] >> 1 & 0x5555555555555555);
-    x = (x & 0x3333333333333333) + (x >> 2 & 0x3333333333333333);
-    total += ((x + (x >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
-  }
-  return int(total);
+  int total = 0;
+  for (int w = 0; w < words; ++w) total += count_bits(set[w]);
+  return total;
 }
 
 /// The lowest member, or -1 if there is none.
 inline int first(const Word* set, int words) {
   for (int w = 0; w < words; ++w)
-    if (set[w]) return 64 * w + lowest(set[w]);
+    if (set[w]) return 64 * w + lowest_bit(set[w]);
   return -1;
 }
 
@@ -57,7 +39,7 @@ inline int first(const Word* set, int words) {
 template <class Visit>
 void for_each(const Word* set, int words, const Visit& visit) {
   for (int w = 0; w < words; ++w)
-    for (Word rest = set[w]; rest; rest &= rest - 1) visit(64 * w + lowest(rest));
+    for (Word rest = set[w]; rest; rest &= rest - 1) visit(64 * w + lowest_bit(rest));
 }
 
 /// Makes the set 0 ... size - 1.

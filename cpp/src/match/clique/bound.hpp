@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "match/clique_bits.hpp"
+#include "match/clique/bits.hpp"
 #include "match/graph.hpp"
 
 namespace congeal::points::clique {

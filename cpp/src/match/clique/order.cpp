@@ -1,11 +1,11 @@
-#include "match/clique_order.hpp"
+#include "match/clique/order.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <limits>
 
-#include "match/clique_bits.hpp"
+#include "match/clique/bits.hpp"
 
 namespace congeal::points::clique {
 namespace {

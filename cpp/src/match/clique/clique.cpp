@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "match/clique_tree.hpp"
-#include "match/clique_walk.hpp"
+#include "match/clique/tree.hpp"
+#include "match/clique/walk.hpp"
 
 namespace congeal::points {
 namespace {

@@ -1,4 +1,4 @@
-#include "match/clique_bound.hpp"
+#include "match/clique/bound.hpp"
 
 #include <algorithm>
 
@@ -59,7 +59,7 @@ class Bound::Pass {
     for (int w = 0; w < words(); ++w) {
       Word taken = 0;
       for (Word rest = open[w]; rest; ++size) {
-        const Word* joined = row(64 * w + lowest(rest));
+        const Word* joined = row(64 * w + lowest_bit(rest));
         taken |= rest & (0 - rest);
         rest &= (rest - 1) & ~joined[w];
         for (int later = w + 1; later < words(); ++later) open[later] &= ~joined[later];
@@ -111,7 +111,7 @@ class Bound::Pass {
         if (!folded) return blame(*colour, begin, open), true;
         int word = 0;
         for (int w = 1; w < words(); ++w) word += w * ((colour->members[w] & possible[w]) != 0);
-        const Word* joined = row(64 * word + lowest(folded));
+        const Word* joined = row(64 * word + lowest_bit(folded));
         for (int w = 0; w < words(); ++w)
           ruled_out[w] = possible[w] & ~joined[w], possible[w] &= joined[w];
         ruled_out += words(), work_ += 15 + words();

@@ -1,4 +1,4 @@
-#include "match/consensus_fit.hpp"
+#include "match/consensus/fit.hpp"
 
 #include "core/median.hpp"
 #include "geometry/fit.hpp"

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "match/consensus_fit.hpp"
-#include "match/consensus_verdict.hpp"
+#include "match/consensus/fit.hpp"
+#include "match/consensus/verdict.hpp"
 
 namespace congeal::points {
 namespace {
@@ -98,7 +98,7 @@ class MatchProblem {
     for (; bits; bits &= bits - 1) {
       Point source[4], target[4];
       for (int k = 0; k < screen_.points; ++k) {
-        const int i = first[k] + kernels::lowest_bit(bits);
+        const int i = first[k] + lowest_bit(bits);
         source[k] = {matches.source.x[i], matches.source.y[i], matches.source.z[i]};
         target[k] = {matches.target.x[i], matches.target.y[i], matches.target.z[i]};
       }

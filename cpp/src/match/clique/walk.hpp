@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/random.hpp"
-#include "match/clique_bits.hpp"
-#include "match/clique_order.hpp"
+#include "match/clique/bits.hpp"
+#include "match/clique/order.hpp"
 
 namespace congeal::points::clique {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "match/consensus_matches.hpp"
+#include "match/consensus/matches.hpp"
 
 namespace congeal::points {
 

@@ -1,4 +1,4 @@
-#include "match/consensus_matches.hpp"
+#include "match/consensus/matches.hpp"
 
 #include <cstring>
 #include <numeric>

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "match/clique.hpp"
-#include "match/clique_bits.hpp"
+#include "match/clique/bits.hpp"
 
 namespace congeal::points {
 namespace {
@@ -45,7 +45,7 @@ void require_symmetric(const Graph& graph, Job& job) {
       for (int i = 0; i < rows(a); ++i)
         if (const Word differ = block[i] ^ graph.row(64 * a + i)[b])
           require(false, "adjacency must be symmetric, but joins vertices ", 64 * a + i, " and ",
-                  64 * b + lowest(differ),
+                  64 * b + lowest_bit(differ),
                   " one way only; pass adjacency | adjacency.T to keep such edges, or "
                   "adjacency & adjacency.T to drop them");
     }

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "match/clique.hpp"
-#include "match/clique_bound.hpp"
-#include "match/clique_order.hpp"
+#include "match/clique/bound.hpp"
+#include "match/clique/order.hpp"
 
 namespace congeal::points::clique {
 

@@ -1,4 +1,4 @@
-#include "match/clique_tree.hpp"
+#include "match/clique/tree.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,0 +1,81 @@
+#include "cloud/survey.hpp"
+
+#include "cloud/surface.hpp"
+#include "core/median.hpp"
+#include "core/random.hpp"
+
+namespace congeal::points {
+namespace {
+
+/// One finite row from each of `most` equal runs of rows, if it has any. Within a run the start is
+/// random, lest the step be the length of a scan line.
+std::vector<Point> sample_rows(const PointsView& view, std::ptrdiff_t most) {
+  const std::ptrdiff_t runs = std::min(view.count, most);
+  Random random(0);
+  std::vector<Point> sample;
+  for (std::ptrdiff_t run = 0; run < runs; ++run) {
+    const std::ptrdiff_t first = view.count * run / runs,
+                         length = view.count * (run + 1) / runs - first;
+    for (std::ptrdiff_t start = random.below(int(length)), i = 0; i < length; ++i) {
+      const Point point = row_of(view, first + (start + i) % length);
+      if (!point.allFinite()) continue;
+      sample.push_back(point);
+      break;
+    }
+  }
+  return sample;
+}
+
+template <class Value>
+double median_of(const std::vector<Point>& points, const Value& value) {
+  std::vector<double> values;
+  for (const Point& point : points) values.push_back(value(point));
+  return median(std::move(values));
+}
+
+}  // namespace
+
+Point middle_of(const PointsView& view, const char* what) {
+  std::vector<Point> sample = sample_rows(view, 256);
+  require(!sample.empty(), what, " has no finite point");
+  // Scanners write the origin for a missing return.
+  const auto end = std::remove(sample.begin(), sample.end(), Point::Zero());
+  if (end != sample.begin()) sample.erase(end, sample.end());
+  Point middle;
+  for (int a = 0; a < 3; ++a) middle[a] = median_of(sample, [a](const Point& p) { return p[a]; });
+  return middle;
+}
+
+Survey::Survey(const PointsView& view, const Point& middle, Job& job) : dims_(view.dims), rows_(1) {
+  constexpr std::ptrdiff_t kSample = 1500;
+  constexpr double kSame = 1e-5;  // Of the radius: nearer points are duplicates.
+  const std::vector<Point> sample = sample_rows(view, kSample);
+  const double radius = median_of(sample, [&](const Point& p) {
+    return p == middle || p.isZero(0) ? NAN : (p - middle).lpNorm<Eigen::Infinity>();
+  });
+  if (!(radius > 0)) return;
+  const PointsView rows(sample[0].data() + 3 - dims_, std::ptrdiff_t(sample.size()), dims_, 3);
+  Surface few(thin(rows, {middle, radius}, kSame, job), 0);
+  if (few.size() < 2) return;
+  few.fit_planes(dims_, 0, job);
+
+  // A neighbourhood is a disc or, in 2-D, a segment. The widest are strays, so they are capped.
+  constexpr double kWide = 3;  // Times the median.
+  const double widest = std::min(rough_quantile(few.reach.data(), few.size(), 0.9),
+                                 kWide * rough_quantile(few.reach.data(), few.size(), 0.5));
+  double measure = 0;
+  for (int i = 0; i < few.size(); ++i) {
+    const double reach = std::min<double>(few.reach[i], widest);
+    measure += dims_ == 3 ? EIGEN_PI * reach * reach : 2 * reach;
+  }
+  measure /= std::min(kernels::fewest_neighbours(dims_), few.size()) - 1;
+  count_ = few.size();
+  voxel_ = radius * std::pow(measure / count_, 1.0 / (dims_ - 1));
+  rows_ = count_ * double(view.count) / double(std::min(view.count, kSample));
+}
+
+double Survey::voxel_for(double count) const {
+  return voxel_ * std::pow(count_ / count, 1.0 / (dims_ - 1));
+}
+
+}  // namespace congeal::points
