@@ -17,8 +17,13 @@ PixelType pixel_type(const py::dtype& dtype) {
 }  // namespace
 
 std::vector<ImageView> to_views(const py::list& stacks, const Transform& world_from_index) {
+  return to_views(stacks, std::vector{world_from_index});
+}
+
+std::vector<ImageView> to_views(const py::list& stacks, const std::vector<Transform>& world_from_index) {
   std::vector<ImageView> views;
-  for (const py::handle object : stacks) {
+  for (std::size_t k = 0; k < stacks.size(); ++k) {
+    const py::object object = stacks[k];
     if (object.is_none()) {
       views.emplace_back();
       continue;
@@ -33,7 +38,7 @@ std::vector<ImageView> to_views(const py::list& stacks, const Transform& world_f
     ImageView view;
     view.type = pixel_type(stack.dtype());
     view.grid.shape = {length(1), length(2), length(3)};
-    view.grid.world_from_index = world_from_index;
+    view.grid.world_from_index = world_from_index.at(world_from_index.size() > 1 ? k : 0);
     view.channels = length(4);
     for (int a = 0; a < 4; ++a) view.strides[a] = stack.strides(a + 1) / stack.itemsize();
     for (py::ssize_t i = 0; i < stack.shape(0); ++i) {

@@ -6,6 +6,8 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_warp(module);
   congeal::python::bind_align(module);
   congeal::python::bind_congeal(module);
+  congeal::python::bind_bias(module);
+  congeal::python::bind_anchors(module);
   congeal::python::bind_register(module);
   congeal::python::bind_icp(module);
   congeal::python::bind_ransac(module);

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from pycongeal import points
 from pycongeal._align import align, align_many
 from pycongeal._align_result import AlignResult
+from pycongeal._anchors import Anchors, Located, find_anchors
+from pycongeal._bias import BiasResult, remove_bias
 from pycongeal._congeal import congeal
 from pycongeal._result import CongealResult
 from pycongeal._status import AlignmentError, Status
@@ -19,14 +21,19 @@ if TYPE_CHECKING:
 __all__ = [
     "AlignResult",
     "AlignmentError",
+    "Anchors",
+    "BiasResult",
     "CongealResult",
+    "Located",
     "Status",
     "Transform",
     "align",
     "align_many",
     "congeal",
+    "find_anchors",
     "io",
     "points",
+    "remove_bias",
     "warp",
 ]
 __version__ = "0.1.0"

@@ -35,6 +35,7 @@ def congeal(
     reference: int | None,
     init: _Array | None,
     bounds: Sequence[float],
+    scanner: bool = False,
     workers: int,
     progress: _Progress,
 ) -> dict[str, Any]: ...
@@ -49,6 +50,7 @@ def align(
     source_masks: Sequence[_Array | None],
     target_mask: list[_Array],
     network: tuple[Any, ...] | None,
+    scanner: bool = False,
     workers: int,
     progress: _Progress,
 ) -> list[tuple[_Array | None, int, float, int]]: ...

@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import NoReturn
 
 import pycongeal as pc
-from pycongeal.cli import _align, _apply, _congeal, _register, _search, _train
+from pycongeal.cli import _align, _anchors, _apply, _congeal, _debias, _register, _search, _train
 from pycongeal.cli._console import Console, Exit
 
 _VERBS = {
     "congeal": _congeal,
+    "debias": _debias,
+    "anchors": _anchors,
     "align": _align,
     "register": _register,
     "search": _search,

@@ -1,0 +1,1 @@
+Anchors = Located = find_anchors = None

@@ -1,0 +1,1 @@
+BiasResult = remove_bias = None

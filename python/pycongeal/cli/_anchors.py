@@ -1,0 +1,2 @@
+SUMMARY = ""
+add_arguments = run = id
