@@ -1,0 +1,96 @@
+"""NIfTI, Analyze and MGH files: finding them, and reading and writing their voxels."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pycongeal._storage import StrPath
+from pycongeal.io import _images
+from pycongeal.io._file import Array, UnsupportedFileError
+from pycongeal.io._paths import find_files, format_suffix
+
+SUFFIXES = (".nii", ".nii.gz", ".mgz", ".mgh", ".hdr")
+
+# Deflate cannot pack more tightly than this.
+_MAX_GZIP_RATIO = 1032
+# Memory is touched a piece at a time, so a header that claims too much costs no more than the file.
+_PIECE = 1 << 24
+_DICOM_SUFFIXES = (".dcm", ".ima", ".dicom")
+# How many entries of a folder and its subfolders are looked at for DICOM.
+_DICOM_LOOKS = 50
+
+
+def find_scans(paths: Sequence[StrPath]) -> list[Path]:
+    """Return the scans that `paths` name or hold; none if they are mostly other images."""
+    found, _ = find_files(paths, (*SUFFIXES, *_images.SUFFIXES))
+    named = {*map(Path, paths)}
+    # Either half of a pair stands for it.
+    scans = [path for path in found if format_suffix(path) in SUFFIXES or _is_lone_img(path, named)]
+    others = [path for path in found if format_suffix(path) not in (*SUFFIXES, ".img")]
+    if not scans and not any(format_suffix(path) in _images.SUFFIXES for path in others):
+        for path in named:
+            _refuse_dicom(path)
+    if len(others) > len(scans) and named.isdisjoint(scans):
+        return []
+    if scans and (stray := next((path for path in others if path in named), None)):
+        _refuse_dicom(stray)
+        raise ValueError(
+            f"{scans[0]} is a scan but {stray} is not ({' '.join(SUFFIXES)}); scans lie in world "
+            "millimetres and other images do not, so one call cannot mix them"
+        )
+    return scans
+
+
+def _is_lone_img(path: Path, named: set[Path]) -> bool:
+    return path.suffix.lower() == ".img" and path.with_suffix(".hdr") not in named
+
+
+def _refuse_dicom(path: Path) -> None:
+    for file in islice(path.rglob("*"), _DICOM_LOOKS) if path.is_dir() else [path]:
+        if file.is_file():
+            with file.open("rb") as stream:
+                has_mark = stream.read(132)[128:] == b"DICM"
+            if has_mark or file.suffix.lower() in _DICOM_SUFFIXES:
+                raise ValueError(
+                    f"{path} {'holds' if path.is_dir() else 'is'} DICOM, which is not read; "
+                    "convert it to NIfTI first: dcm2niix -z y -o OUT_FOLDER DICOM_FOLDER"
+                )
+
+
+def load(path: StrPath) -> Any:
+    """Read a file's header."""
+    import nibabel
+
+    with _images.naming_faults(Path(path)):
+        return nibabel.loadsave.load(os.fspath(path))
+
+
+def stored_voxels(proxy: Any) -> Array:
+    """Read the voxels behind nibabel's proxy for a file, before scaling."""
+    from nibabel.openers import ImageOpener
+
+    path = Path(proxy.file_like)
+    wanted = math.prod(map(int, proxy.shape)) * proxy.dtype.itemsize
+    short = UnsupportedFileError(
+        f"truncated: its header claims {' x '.join(map(str, proxy.shape))} voxels of "
+        f"{proxy.dtype.name}, which is more than the file holds"
+    )
+    with _images.naming_faults(path):
+        if wanted > _MAX_GZIP_RATIO * path.stat().st_size and path.suffix not in (".bz2", ".zst"):
+            raise short
+        data = np.empty(wanted, np.uint8)
+        with ImageOpener(os.fspath(path)) as stream:  # type: ignore[no-untyped-call]
+            stream.seek(proxy.offset)
+            for start in range(0, wanted, _PIECE):
+                piece = data[start : start + _PIECE]
+                if stream.readinto(piece) != len(piece):
+                    raise short
+            stream.read(_PIECE)  # Reaching the end checks gzip's sum.
+    return data.view(proxy.dtype).reshape(proxy.shape, order=proxy.order)
