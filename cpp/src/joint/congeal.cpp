@@ -4,6 +4,7 @@
 #include "joint/lighting.hpp"
 #include "joint/precision.hpp"
 #include "joint/rescue.hpp"
+#include "joint/study.hpp"
 #include "joint/verdict.hpp"
 #include "solve/focus.hpp"
 
@@ -85,11 +86,9 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
   verdict.report(shard.items, constrained, options.reference, result);
 }
 
-}  // namespace
-
-CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions& options) {
-  Job job(options.execution);
-  const Frame frame = template_frame(items, options);
+CongealResult congeal_onto(const Grid& grid, const std::vector<ImageView>& items,
+                           const CongealOptions& options, Job& job) {
+  const Frame frame = template_frame(grid, options);
   const Family family(options.model, frame.grid().dims());
   Shard shard(items, options, frame, job);
 
@@ -109,6 +108,23 @@ CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions&
                                       : frame.transform(item.placement, item.pose * to_output));
   }
   job.reach(1);
+  return result;
+}
+
+}  // namespace
+
+CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions& options) {
+  check_inputs(items, options);
+  Job job(options.execution);
+  if (!options.scanner || !options.init.empty())
+    return congeal_onto(template_grid(items, options), items, options, job);
+
+  const Study study(items, options, job);
+  CongealOptions planned = options;
+  planned.init = study.starts;
+  if (!study.mask.empty()) planned.mask = ImageView(study.mask.data(), study.grid);
+  CongealResult result = congeal_onto(study.grid, items, planned, job);
+  if (!study.centred.empty()) result.starts = study.centred;
   return result;
 }
 

@@ -9,7 +9,9 @@ namespace {
 // The coarsest level keeps at least this many pixels a side: enough to tell one pose from another.
 constexpr double kCoarsestSide2d = 20, kCoarsestSide3d = 12;
 
-void check(const std::vector<ImageView>& items, const CongealOptions& options) {
+}  // namespace
+
+void check_inputs(const std::vector<ImageView>& items, const CongealOptions& options) {
   const std::size_t count = items.size();
   require(count >= 2, "congealing needs at least two items, and got ", count);
   require(options.item_masks.empty() || options.item_masks.size() == count, "item_masks has ",
@@ -36,6 +38,8 @@ void check(const std::vector<ImageView>& items, const CongealOptions& options) {
   }
 }
 
+namespace {
+
 // The median, so that one stray picture does not resize the output.
 Shape median_shape(const std::vector<ImageView>& items) {
   Shape shape;
@@ -49,14 +53,17 @@ Shape median_shape(const std::vector<ImageView>& items) {
 
 }  // namespace
 
-Frame template_frame(const std::vector<ImageView>& items, const CongealOptions& options) {
-  check(items, options);
+Grid template_grid(const std::vector<ImageView>& items, const CongealOptions& options) {
   Grid grid = items[options.reference.value_or(0)].grid;
   if (options.shape) {
     grid.shape = *options.shape;
   } else if (!options.reference) {
     grid.shape = median_shape(items);
   }
+  return grid;
+}
+
+Frame template_frame(const Grid& grid, const CongealOptions& options) {
   check_grid(grid, "the template");
   if (options.mask) check_window(*options.mask, grid.shape, "mask");
   return {grid, options.mask.value_or(ImageView{}),

@@ -5,7 +5,12 @@
 
 namespace congeal {
 
-/// Checks the items and the options, and returns the template's frame.
-Frame template_frame(const std::vector<ImageView>& items, const CongealOptions& options);
+/// Throws std::invalid_argument unless the items and options make sense together.
+void check_inputs(const std::vector<ImageView>& items, const CongealOptions& options);
+
+/// The reference's grid, or one of the given shape or the items' median one.
+Grid template_grid(const std::vector<ImageView>& items, const CongealOptions& options);
+
+Frame template_frame(const Grid& grid, const CongealOptions& options);
 
 }  // namespace congeal

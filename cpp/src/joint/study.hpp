@@ -1,0 +1,21 @@
+#pragma once
+
+#include "congeal/congeal.hpp"
+#include "core/parallel.hpp"
+
+namespace congeal {
+
+/// What a set of scans is congealed with: a start for each, the template's grid, and where to look.
+struct Study {
+  /// What the options give is kept.
+  Study(const std::vector<ImageView>& items, const CongealOptions& options, Job& job);
+
+  Grid grid;
+  /// From each item's indices to the grid's: with only their centres brought together, and turned
+  /// to match.
+  std::vector<Transform> centred, starts;
+  /// On the grid; empty to look everywhere.
+  std::vector<std::uint8_t> mask;
+};
+
+}  // namespace congeal
