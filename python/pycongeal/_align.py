@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from pycongeal import _core
 from pycongeal._align_result import AlignResult
-from pycongeal._arrays import Array, ChannelAxis, mask_stack
-from pycongeal._items import Items, init_matrices, item_layout, mask_stacks, read_items
-from pycongeal._options import METHODS, MODELS, Progress, choice, spacing_matrix, thread_count
-from pycongeal._pairs import Image, Pairs, pair_up, read_image
-from pycongeal._status import Status
+from pycongeal._aligner import Aligner
+from pycongeal._arrays import ChannelAxis
+from pycongeal._items import Image, Items, item_layout, listed, read_items
+from pycongeal._options import Progress
+from pycongeal._pairs import pair_up, read_image
+from pycongeal._scans import as_scan, as_scans
 from pycongeal._transform import Transform
-from pycongeal._warp import index_matrix
+from pycongeal._world import one_scan
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -28,8 +28,8 @@ def align(
     model: str = "auto",
     method: str = "auto",
     init: Transform | None = None,
-    source_mask: ArrayLike | None = None,
-    target_mask: ArrayLike | None = None,
+    source_mask: Image | None = None,
+    target_mask: Image | None = None,
     spacing: ArrayLike | None = None,
     weights: StrPath | None = None,
     channel_axis: ChannelAxis = "auto",
@@ -39,18 +39,20 @@ def align(
 
     Parameters
     ----------
-    source, target : array_like or path
+    source, target : array_like, nibabel image or path
         Two images or two volumes, of any sizes, which may differ by a gain and an offset. NaN and
-        infinite pixels count as missing. Colour against grey is compared in grey.
+        infinite pixels count as missing. Colour against grey is compared in grey. Scans (nibabel
+        images, NIfTI or MGZ files) are aligned in world millimetres, whatever their grids.
     model : {"auto", "translation", "rigid", "similarity", "affine", "homography"}
-        What may change; "auto" is a homography in 2-D and affine in 3-D.
+        What may change; "auto" is a homography in 2-D and affine in 3-D or for scans.
     method : {"auto", "lk", "clkn"}
         Lucas-Kanade on pixels; or, in 2-D, on learned features at the coarse levels. "auto" starts
         cheaply, and searches harder only while the fit fails its check.
     init : Transform, optional
-        A start, from the source's indices to the target's. By default the centres coincide.
-    source_mask, target_mask : array_like, optional
-        True where each image is valid, on its own grid.
+        A start, from the source's indices to the target's. By default the centres coincide. For
+        scans it is in world space, and by default is searched for.
+    source_mask, target_mask : array_like or nibabel image, optional
+        True where each image is valid, on its own grid. An image is placed by its header.
     spacing : sequence of float, optional
         The size of a pixel of both images along each axis, so that "rigid" means rigid in physical
         space. The transform stays in index units.
@@ -69,20 +71,27 @@ def align(
 
     Notes
     -----
-    The images must show one scene in the same modality. Large turns and changes of scale need
-    an `init`.
+    The images must show one scene in the same modality. Except for scans, large turns and changes
+    of scale need an `init`.
 
     References
     ----------
     C.-H. Chang, C.-N. Chou and E. Y. Chang, "CLKN: Cascaded Lucas-Kanade networks for image
     alignment", IEEE Conference on Computer Vision and Pattern Recognition, 2017.
     """
+    aligner = Aligner(model, method, spacing, weights, channel_axis, workers)
+    if isinstance(init, Iterable):
+        raise TypeError(
+            f"init must be a Transform, not {type(init).__name__}; use Transform(matrix)"
+        )
+    masks = None if source_mask is None else [source_mask]
+    if scan := as_scan(source, "source"):
+        only = one_scan(scan, "source", "use align_many, or congeal to correct its motion")
+        return aligner.scans([only], target, init, masks, target_mask)[0]
     pairs = pair_up(
         read_image(source, channel_axis, "source"), read_image(target, channel_axis, "target")
     )
-    starts = None if init is None else _one_start(init, pairs.ndim)
-    masks = [] if source_mask is None else [mask_stack(source_mask, pairs.ndim, "source_mask")]
-    return _run(pairs, model, method, starts, masks, target_mask, spacing, weights, workers)[0]
+    return aligner.arrays(pairs, init, masks, target_mask)[0]
 
 
 def align_many(
@@ -92,8 +101,8 @@ def align_many(
     model: str = "auto",
     method: str = "auto",
     init: Transform | Iterable[Transform] | None = None,
-    source_mask: ArrayLike | Iterable[ArrayLike | None] | None = None,
-    target_mask: ArrayLike | None = None,
+    source_mask: Image | Iterable[Image | None] | None = None,
+    target_mask: Image | None = None,
     spacing: ArrayLike | None = None,
     weights: StrPath | None = None,
     channel_axis: ChannelAxis = "auto",
@@ -104,10 +113,10 @@ def align_many(
 
     Parameters
     ----------
-    sources : array_like of shape (N, *shape), or a sequence of arrays or paths
+    sources : array_like of shape (N, *shape), or a sequence of arrays, nibabel images or paths
         Images or volumes of any sizes. If one of them or the target is grey, all are compared in
-        grey.
-    target : array_like or path
+        grey. Each volume of a 4-D scan is a source, and "auto" is then rigid.
+    target : array_like, nibabel image or path
     init : Transform or sequence of Transform, optional
         One start for all the sources, or one for each.
     source_mask : ndarray, or sequence of array_like or None, optional
@@ -122,6 +131,10 @@ def align_many(
     list of AlignResult
         One for each source, in order.
     """
+    aligner = Aligner(model, method, spacing, weights, channel_axis, workers, progress)
+    sources = listed(sources)
+    if scans := as_scans(sources, workers, "sources"):
+        return aligner.scans(scans, target, init, source_mask, target_mask)
     given = read_items(sources, channel_axis, workers, "sources")
     if not (count := sum(map(len, given.arrays))):
         raise ValueError("sources is empty")
@@ -129,79 +142,4 @@ def align_many(
     if hasattr(sources, "shape") and item_layout(first, given.channel_axis).ndim < 2:
         raise ValueError(f"sources of shape {(count, *first)} is one image, not several; use align")
     pairs = pair_up(given, read_image(target, channel_axis, "target"))
-    starts = _starts(init, count, pairs.ndim)
-    masks = _masks(source_mask, count, pairs.ndim)
-    return _run(
-        pairs, model, method, starts, masks, target_mask, spacing, weights, workers, progress
-    )
-
-
-def _run(
-    pairs: Pairs,
-    model: str,
-    method: str,
-    starts: Array | None,
-    source_masks: Sequence[Array | None],
-    target_mask: ArrayLike | None,
-    spacing: ArrayLike | None,
-    weights: StrPath | None,
-    workers: int | None,
-    progress: Progress = None,
-) -> list[AlignResult]:
-    sources, target, ndim = pairs
-    if model == "auto":
-        model = "homography" if ndim == 2 else "affine"
-    if method == "clkn" and ndim == 3:
-        raise ValueError("method 'clkn' is for 2-D images; for volumes use 'lk'")
-    if weights is not None and (method == "lk" or ndim == 3):
-        raise ValueError("weights are of use only in 2-D, with method 'auto' or 'clkn'")
-    fits = _core.align(
-        sources,
-        [target],
-        world_from_index=spacing_matrix(spacing, ndim)[None],
-        model=choice("model", model, MODELS) - 1,
-        method=choice("method", method, METHODS),
-        init=starts,
-        source_masks=source_masks,
-        target_mask=[] if target_mask is None else [mask_stack(target_mask, ndim, "target_mask")],
-        network=None if weights is None else _network(weights),
-        workers=thread_count(workers),
-        progress=progress,
-    )
-    return [
-        AlignResult(Status(status), score, _transform(matrix), model, METHODS[finder])
-        for matrix, status, score, finder in fits
-    ]
-
-
-def _one_start(init: Transform, ndim: int) -> Array:
-    matrix = index_matrix(init, "init")
-    if init.ndim != ndim:
-        raise ValueError(f"init is {init.ndim}-D but the images are {ndim}-D")
-    return matrix[None]
-
-
-def _starts(init: Any, count: int, ndim: int) -> Array | None:
-    if init is None:
-        return None
-    if isinstance(init, Iterable):
-        return init_matrices(init, count, ndim)
-    return _one_start(init, ndim).repeat(count, axis=0)
-
-
-def _masks(mask: Any, count: int, ndim: int) -> Sequence[Array | None]:
-    if mask is None:
-        return []
-    if isinstance(mask, Iterable) and getattr(mask, "ndim", ndim + 1) > ndim:
-        return mask_stacks(mask, count, ndim, "source_mask")
-    return [mask_stack(mask, ndim, "source_mask")] * count
-
-
-def _network(path: StrPath) -> tuple[Any, ...]:
-    from pycongeal._weights import load_weights
-
-    return tuple(load_weights(path))
-
-
-def _transform(matrix: Array | None) -> Transform | None:
-    return None if matrix is None else Transform._trusted(matrix[None], "index")[0]
+    return aligner.arrays(pairs, init, source_mask, target_mask)

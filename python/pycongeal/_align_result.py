@@ -46,7 +46,7 @@ class AlignResult:
 
     @property
     def transform(self) -> Transform:
-        """The map from the source's indices to the target's; an `AlignmentError` unless `ok`."""
+        """The map from source to target, in indices or for scans in the world; it needs `ok`."""
         if self.ok and self.best_guess is not None:
             return self.best_guess
         raise AlignmentError(

@@ -17,6 +17,11 @@ LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 def as_pixels(image: ArrayLike, name: str) -> Array:
     """Return `image` as an array of real numbers; the masked entries of a masked array are NaN."""
+    if hasattr(image, "dataobj"):
+        raise TypeError(
+            f"{name} is a scan, which lies in world millimetres, but goes with arrays, which have "
+            "only indices; pass nibabel images throughout, or numpy.asarray(image.dataobj)"
+        )
     array = np.asarray(image)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         kind = array.dtype if array.ndim else type(image).__name__

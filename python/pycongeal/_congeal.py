@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import math
-import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis, as_pixels, mask_stack
-from pycongeal._items import Items, ItemSet, gather_items, init_matrices, mask_stacks
+from pycongeal._congeal_scans import congeal_scans
+from pycongeal._fit import FIT_SHARE, Fitter, item_index
+from pycongeal._items import Image, Items, ItemSet, gather_items, init_matrices, listed, mask_stacks
 from pycongeal._options import (
-    CRITERIA,
-    FEATURES,
     MODELS,
     ORDERS,
     Progress,
@@ -24,17 +21,13 @@ from pycongeal._options import (
     spatial_shape,
     thread_count,
 )
-from pycongeal._resampler import Resampler
+from pycongeal._resampler import Resampler, mean_of
 from pycongeal._result import CongealResult
-from pycongeal._status import Status
+from pycongeal._scans import as_scans, is_path
 from pycongeal._transform import Transform
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-
-# The share of the progress bar that the fit takes; resampling takes the rest.
-_FIT_SHARE = 0.8
-_STATUSES = tuple(Status)
 
 
 def congeal(
@@ -43,10 +36,10 @@ def congeal(
     model: str = "auto",
     features: str = "auto",
     criterion: str = "entropy",
-    mask: ArrayLike | None = None,
-    item_masks: Iterable[ArrayLike | None] | None = None,
+    mask: Image | None = None,
+    item_masks: Iterable[Image | None] | None = None,
     spacing: ArrayLike | None = None,
-    reference: int | ArrayLike | None = None,
+    reference: int | Image | None = None,
     init: Iterable[Transform] | None = None,
     shape: Sequence[int] | None = None,
     max_shift: float | None = None,
@@ -62,10 +55,12 @@ def congeal(
 
     Parameters
     ----------
-    items : array_like of shape (N, *shape), or a sequence of arrays or paths
+    items : array_like of shape (N, *shape), or a sequence of arrays, nibabel images or paths
         Two or more 2-D or 3-D images, of any sizes. NaN and infinite pixels count as missing.
+        Scans (nibabel images, NIfTI or MGZ files, or a folder of those) are aligned in world
+        millimetres, whatever their grids. A 4-D scan is a time series, and each volume an item.
     model : {"auto", "translation", "rigid", "similarity", "affine", "homography"}
-        What may change; "auto" is affine. Homographies are for 2-D images.
+        What may change; "auto" is affine, or rigid for a time series. Homographies are for 2-D.
     features : {"auto", "intensity", "contrast", "bins"}
         What is compared: grey levels up to a gain and an offset; local contrast, which ignores
         shading; or soft histogram bins, which assume no shape of distribution. "auto" takes
@@ -73,21 +68,24 @@ def congeal(
     criterion : {"entropy", "variance"}
         Entropy trusts a pixel the more its stack agrees, and discounts outliers. Variance is plain
         least squares.
-    mask : array_like, optional
-        True where to look, on the template's grid.
-    item_masks : sequence of array_like or None, optional
+    mask : array_like or nibabel image, optional
+        True where to look, on the template's grid. An image is placed by its header, and without
+        a `reference` its grid becomes the template's.
+    item_masks : sequence of array_like, nibabel image or None, optional
         True where each item is valid, on its own grid. Other pixels are left out of the fit and
         the template.
     spacing : sequence of float, optional
         The size of a pixel along each axis, so that "rigid" means rigid in physical space.
-        Transforms stay in index units.
-    reference : int or array_like, optional
+        Transforms stay in index units. Scans have theirs in their headers.
+    reference : int, array_like, or for scans a nibabel image or path, optional
         The item, or a further image, whose frame and grid the output takes. By default the output
         has the items' mean pose.
     init : sequence of Transform, optional
-        A start for each item, towards the template. By default the centres coincide.
+        A start for each item, towards the template. By default the centres coincide. For scans it
+        is in world space, and by default is searched for.
     shape : sequence of int, optional
-        The template's spatial shape; by default the reference's, or the median of the items'.
+        The template's spatial shape; by default the reference's, or the median of the items'. The
+        grid of scans is cropped or padded to it.
     max_shift, max_rotation, max_scale : float, optional
         How far an item may move from its start: at the centre, in pixels or the units of
         `spacing`; in degrees; and as a ratio in any direction, such as 1.2.
@@ -115,67 +113,81 @@ def congeal(
     E. Learned-Miller, "Data driven image models through continuous joint alignment", IEEE
     Transactions on Pattern Analysis and Machine Intelligence 28(2), 2006.
     """
-    model = "affine" if model == "auto" else MODELS[choice("model", model, MODELS)]
+    choice("model", model, MODELS)
     choice("order", order, ORDERS)
-    threads = thread_count(workers)
-    given = gather_items(items, channel_axis, threads)
-    count, ndim = given.size, given.layout.ndim
-
-    stacks = given.stacks
-    starts = None if init is None else init_matrices(init, count, ndim)
-    own_masks = [] if item_masks is None else mask_stacks(item_masks, count, ndim, "item_masks")
-    reference_index = None
-    if isinstance(reference, int | np.integer):
-        if not -count <= reference < count:
-            raise ValueError(f"reference={reference} is not the index of one of {count} items")
-        reference_index = int(reference) % count
-    elif reference is not None:  # An image joins the set as a further item.
-        stacks, reference_index = [*stacks, _reference_stack(reference, given)], count
-        starts = None if starts is None else np.concatenate([starts, np.eye(ndim + 1)[None]])
-
-    fit = _core.congeal(
-        stacks,
-        world_from_index=spacing_matrix(spacing, ndim)[None],
-        model=MODELS.index(model) - 1,
-        features=choice("features", features, FEATURES),
-        criterion=choice("criterion", criterion, CRITERIA),
-        shape=None if shape is None else (1, *spatial_shape(shape, ndim))[-3:],
-        mask=[] if mask is None else [mask_stack(mask, ndim, "mask")],
-        item_masks=[*own_masks, None] if own_masks and reference_index == count else own_masks,
-        reference=reference_index,
-        init=starts,
-        bounds=[math.inf if b is None else b for b in (max_shift, max_rotation, max_scale)],
-        workers=threads,
-        progress=part_of(progress, 0, _FIT_SHARE),
+    bounds = max_shift, max_rotation, max_scale
+    fitter = Fitter(model, features, criterion, bounds, thread_count(workers))
+    items = listed(items)
+    scans = as_scans(items, workers)
+    run = congeal_scans if scans else _congeal_arrays
+    return run(
+        scans or items,  # type: ignore[arg-type]
+        fitter,
+        mask=mask,
+        item_masks=item_masks,
+        spacing=spacing,
+        reference=reference,
+        init=init,
+        shape=shape,
+        order=order,
+        fill=fill,
+        channel_axis=channel_axis,
+        progress=progress,
     )
 
-    matrices, starts, grid = fit["transforms"][:count], fit["starts"][:count], fit["shape"]
-    status = tuple(_STATUSES[code] for code in fit["status"][:count])
-    ok = np.array([one is Status.OK for one in status])
-    members = np.flatnonzero(ok if ok.any() else ~ok).tolist()
 
-    moved = Resampler(given, own_masks, grid, order, fill, threads)
-    before = moved.mean_at(starts, members)
-    aligned, valid = moved.at(matrices, part_of(progress, _FIT_SHARE, 1))
+def _congeal_arrays(
+    items: Items,
+    fitter: Fitter,
+    *,
+    mask: Any,
+    item_masks: Any,
+    spacing: ArrayLike | None,
+    reference: Any,
+    init: Iterable[Transform] | None,
+    shape: Sequence[int] | None,
+    order: int,
+    fill: float,
+    channel_axis: ChannelAxis,
+    progress: Progress,
+) -> CongealResult:
+    given = gather_items(items, channel_axis, fitter.workers)
+    stacks, layout, count, ndim = given.stacks, given.layout, given.size, given.layout.ndim
+    starts = None if init is None else init_matrices(init, count, ndim)
+    masks = [] if item_masks is None else mask_stacks(item_masks, count, ndim, "item_masks")
+    if isinstance(reference, int | np.integer):
+        reference = item_index(reference, count)
+    elif reference is not None:  # An image joins the set as a further item.
+        stacks, reference = [*stacks, _reference_stack(reference, given)], count
+
+    fit = fitter._replace(model=fitter.model.replace("auto", "affine")).fit(
+        stacks,
+        count,
+        world_from_index=spacing_matrix(spacing, ndim)[None],
+        shape=None if shape is None else (1, *spatial_shape(shape, ndim))[-3:],
+        mask=None if mask is None else mask_stack(mask, ndim, "mask"),
+        item_masks=masks,
+        reference=reference,
+        init=starts,
+        progress=part_of(progress, 0, FIT_SHARE),
+    )
+
+    moved = Resampler(given.stacks, masks, fit.shape, order, fill, fitter.workers)
+    before = mean_of(*moved.viewed(fit.starts), fit.members, fitter.workers)
+    aligned, valid = moved.at(fit.matrices, part_of(progress, FIT_SHARE, 1))
     return CongealResult(
-        transforms=Transform._trusted(matrices, "index"),
-        aligned=given.layout.from_stack(aligned).astype(given.dtype, copy=False),
-        valid=valid.view(bool).reshape(count, *grid[-ndim:]),
-        template=moved.mean([aligned], [valid], members),
-        before=before,
-        entropy=np.array(fit["entropy"]),
-        scores=np.array(fit["scores"][:count]),
-        ok=ok,
-        status=status,
-        model=model,
-        features=FEATURES[fit["features"]],
-        criterion=criterion,
-        channel_axis=given.layout.channel_axis,
+        transforms=Transform._trusted(fit.matrices, "index"),
+        aligned=layout.from_stack(aligned).astype(given.dtype, copy=False),
+        valid=valid.view(bool).reshape(count, *fit.shape[-ndim:]),
+        template=layout.from_stack(mean_of([aligned], [valid], fit.members, fitter.workers))[0],
+        before=layout.from_stack(before)[0],
+        channel_axis=layout.channel_axis,
+        **fit.fields,
     )
 
 
 def _reference_stack(reference: ArrayLike, given: ItemSet) -> Array:
-    if isinstance(reference, str | os.PathLike):
+    if is_path(reference):
         raise TypeError("reference must be an index or an array; read a file with io.read_images")
     image = as_pixels(reference, "reference")
     if image.ndim == given.layout.ndim + (given.layout.channel_axis is not None):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pycongeal._arrays import Array
+from pycongeal._options import spatial_shape
 
 # NIfTI's code for coordinates that are aligned to those of another image.
 ALIGNED = 2
@@ -60,7 +62,7 @@ class Grid(NamedTuple):
             return np.eye(3)
         plane = np.linalg.qr(self.affine[:3, self._axes]).Q
         nearest = np.delete(plane, np.abs(np.cross(*plane.T)).argmax(), axis=0)
-        return np.asarray(plane @ _nearest_orthogonal(nearest.T))
+        return np.asarray(plane @ nearest_orthogonal(nearest.T))
 
     @property
     def core_shape(self) -> tuple[int, ...]:
@@ -96,11 +98,11 @@ class Grid(NamedTuple):
         if not self.is_sheared:
             return self
         affine, sizes = self.affine.copy(), self.voxel_size
-        affine[:3, :3] = _nearest_orthogonal(affine[:3, :3] / sizes) * sizes
+        affine[:3, :3] = nearest_orthogonal(affine[:3, :3] / sizes) * sizes
         affine[:3, 3] += (self.affine - affine)[:3, :3] @ (np.array(self.shape) - 1) / 2
         return self._replace(affine=affine)
 
-    def placed(self, core_shape: tuple[int, ...], world_from_index: Array) -> Grid:
+    def placed(self, core_shape: Sequence[int], world_from_index: Array) -> Grid:
         """Return the grid that the core describes so; a slice stays in this one's plane."""
         shape, affine = list(self.shape), self.affine.copy()
         for axis, length in zip(self._axes, core_shape[-self.ndim :], strict=True):
@@ -108,6 +110,34 @@ class Grid(NamedTuple):
         change = (world_from_index - self.world_from_index)[:-1]
         affine[:3, [*self._axes, 3]] += self._world_axes @ change
         return self._replace(shape=tuple(shape), affine=affine)
+
+    def window(self, corner: Array, core_shape: Sequence[int]) -> Grid:
+        """Return the same lattice of voxels from the core's index `corner` on."""
+        matrix = self.world_from_index
+        matrix[:-1, -1] += matrix[:-1, :-1] @ corner
+        return self.placed(core_shape, matrix)
+
+    def resized(self, shape: Sequence[int]) -> Grid:
+        """Return this grid cropped or padded about its centre to `shape`, in nibabel's order."""
+        lengths = spatial_shape(shape, self.ndim)[::-1]
+        return self.window(np.subtract(self.core_shape[-self.ndim :], lengths) // 2, lengths)
+
+    @property
+    def _ras_from_plane(self) -> Array:
+        """For a slice, the 4x4 map to RAS from its two world coordinates and height above it."""
+        normal = np.cross(*self._world_axes.T)
+        matrix = np.eye(4)
+        matrix[:3] = np.column_stack(
+            [self._world_axes, normal, normal * (normal @ self.affine[:3, 3])]
+        )
+        return matrix
+
+    def in_3d(self, matrices: Array, source: Grid) -> Array:
+        """Return transforms from `source` to this grid as 4x4 ones, which take plane to plane."""
+        if matrices.shape[-1] == 4:
+            return matrices
+        solid = np.insert(np.insert(matrices, 2, 0, axis=-2), 2, [0, 0, 1, 0], axis=-1)
+        return np.asarray(self._ras_from_plane @ solid @ np.linalg.inv(source._ras_from_plane))
 
     def matches(self, other: Grid) -> bool:
         """Return whether the two have the same voxels in the same places."""
@@ -128,6 +158,7 @@ def is_nifti(image: Any) -> bool:
     return hasattr(image.header, "set_sform")
 
 
-def _nearest_orthogonal(matrix: Array) -> Array:
+def nearest_orthogonal(matrix: Array) -> Array:
+    """Return the rotation or reflection nearest to a matrix, or to each of several."""
     left, _, right = np.linalg.svd(matrix)
     return np.asarray(left @ right)

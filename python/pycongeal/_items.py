@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from pycongeal._arrays import Array, ChannelAxis, Layout, as_pixels, mask_stack
-from pycongeal._transform import Transform
-from pycongeal._warp import index_matrix
+from pycongeal._transform import Space, Transform, matrix_in
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from pycongeal._headers import NibabelImage
     from pycongeal._storage import StrPath
 
-Items: TypeAlias = "ArrayLike | StrPath | Iterable[ArrayLike] | Iterable[StrPath]"
+Image: TypeAlias = "ArrayLike | StrPath | NibabelImage"
+Items: TypeAlias = "Image | Iterable[Image]"
 
 _CHANNEL_COUNTS = (1, 3, 4)
 
@@ -43,6 +44,11 @@ class Groups(NamedTuple):
     channel_axis: ChannelAxis
 
 
+def listed(items: Any) -> Any:
+    """Return an iterator as a list, so that it can be looked at twice; anything else as it is."""
+    return list(items) if isinstance(items, Iterable) and not hasattr(items, "__len__") else items
+
+
 def read_items(items: Items, channel_axis: ChannelAxis, workers: int | None, name: str) -> Groups:
     """Read or convert the argument `name`, a plural."""
     given: Any = items
@@ -50,8 +56,7 @@ def read_items(items: Items, channel_axis: ChannelAxis, workers: int | None, nam
         given = [given]
     elif not isinstance(given, Iterable):
         raise TypeError(f"{name} must be an array, or a list of arrays or paths, not {given!r}")
-    elif not hasattr(given, "__len__"):
-        given = list(given)
+    given = listed(given)
     if isinstance(given, list | tuple) and given and isinstance(given[0], str | os.PathLike):
         from pycongeal.io import read_images
 
@@ -114,11 +119,13 @@ def _layout(shapes: list[tuple[int, ...]], channel_axis: ChannelAxis, count: int
     return layout
 
 
-def init_matrices(init: Iterable[Transform], count: int, ndim: int) -> Array:
+def init_matrices(
+    init: Iterable[Transform], count: int, ndim: int, space: Space = "index"
+) -> Array:
     """Return the option `init`, a Transform for each of `count` items, as a stack of matrices."""
     if isinstance(init, Transform):
         raise TypeError("init must be a sequence, with a Transform for each item")
-    matrices = [index_matrix(start, f"init[{i}]") for i, start in enumerate(init)]
+    matrices = [matrix_in(space, start, f"init[{i}]") for i, start in enumerate(init)]
     if len(matrices) != count or any(len(matrix) != ndim + 1 for matrix in matrices):
         raise ValueError(f"init must be {count} transforms in {ndim}-D, one for each item")
     return np.array(matrices)

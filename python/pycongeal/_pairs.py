@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pycongeal._arrays import LUMA, Array, ChannelAxis, as_pixels
 from pycongeal._items import Groups, item_layout, read_items
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-    from pycongeal._storage import StrPath
-
-Image: TypeAlias = "ArrayLike | StrPath"
+from pycongeal._scans import as_scan
 
 
 class Pairs(NamedTuple):
@@ -26,10 +20,12 @@ class Pairs(NamedTuple):
     ndim: int
 
 
-def read_image(image: Image, channel_axis: ChannelAxis, name: str) -> Groups:
+def read_image(image: Any, channel_axis: ChannelAxis, name: str) -> Groups:
     """Read or convert one image or volume."""
     if not isinstance(image, str | os.PathLike):
         return Groups([as_pixels(image, name)[None]], channel_axis)
+    if as_scan(image, name):
+        raise TypeError(f"{name} is a scan but the source is not; pass nibabel images throughout")
     read = read_items(image, channel_axis, 1, name)
     if len(read.arrays) != 1:
         raise ValueError(

@@ -1,51 +1,76 @@
-"""A set's items on the template's grid, and their means."""
+"""Stacks on a new grid, and their means."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array
-from pycongeal._items import ItemSet
-from pycongeal._options import Progress
-from pycongeal._warp import warp_stacks
+from pycongeal._options import ORDERS, Progress, choice, thread_count
+
+
+def warp_stacks(
+    stacks: list[Array],
+    matrices: Array,
+    shape: Sequence[int],
+    order: int,
+    fill: float,
+    workers: int | None,
+    valid: Array | None = None,
+    progress: Progress = None,
+) -> Array:
+    """Return the images of `stacks` warped into one stack, and mark in `valid` what is in view."""
+    interpolation = choice("order", order, ORDERS)
+    out = np.empty((len(matrices), *(1, *shape)[-3:], stacks[0].shape[-1]), stacks[0].dtype)
+    _core.warp(stacks, matrices, out, valid, interpolation, fill, thread_count(workers), progress)
+    return out
 
 
 class Resampler(NamedTuple):
-    """Items, their masks if any, and how to put them on a grid of (planes, rows, cols)."""
+    """Stacks of one type, their masks if any, and how to put them on (planes, rows, cols)."""
 
-    items: ItemSet
+    stacks: list[Array]
     masks: list[Array | None]
-    grid: list[int]
+    grid: Sequence[int]
     order: int
     fill: float
     workers: int
 
-    def at(self, matrices: Array, progress: Progress = None) -> tuple[Array, Array]:
+    def at(
+        self, matrices: Array, progress: Progress = None, valid: Array | None = None
+    ) -> tuple[Array, Array]:
         """Return a stack of the moved items, and one of where they are valid."""
-        items, masks, grid, order, fill, workers = self
-        valid = np.empty((len(matrices), *grid, 1), np.uint8)
-        moved = warp_stacks(items.stacks, matrices, grid, order, fill, workers, valid, progress)
+        stacks, masks, grid, order, fill, workers = self
+        if valid is None:
+            valid = np.empty((len(matrices), *grid, 1), np.uint8)
+        moved = warp_stacks(stacks, matrices, grid, order, fill, workers, valid, progress)
         for i, mask in enumerate(masks):
             if mask is not None:  # A NaN spreads to just the pixels that draw on a masked one.
                 holes = np.where(mask, np.float32(0), np.float32("nan"))
                 valid[i] &= warp_stacks([holes], matrices[i, None], grid, order, 0, workers)[0] == 0
         return moved, valid
 
-    def mean(self, stacks: list[Array], valid: list[Array], chosen: list[int]) -> Array:
-        """Return the mean of the chosen images, with the axes of an item."""
-        dtype = np.promote_types(self.items.dtype, np.float32)
-        out = np.empty((1, *stacks[0].shape[1:]), dtype)
-        _core.mean_image(stacks, valid, chosen, out, self.workers)
-        image: Array = self.items.layout.from_stack(out)[0]
-        return image
-
-    def mean_at(self, matrices: Array, chosen: list[int]) -> Array:
-        """Return the mean of the chosen items once moved, with no copy if none does move."""
+    def viewed(self, matrices: Array) -> tuple[list[Array], list[Array]]:
+        """As `at`, for reading only: with no copy, and no stack of validity, if nothing moves."""
         in_place = (matrices == np.eye(matrices.shape[1])).all() and not self.masks
-        if in_place and all(list(stack.shape[1:4]) == self.grid for stack in self.items.stacks):
-            return self.mean(self.items.stacks, [], chosen)
+        if in_place and all(stack.shape[1:4] == tuple(self.grid) for stack in self.stacks):
+            return self.stacks, []
         moved, valid = self.at(matrices)
-        return self.mean([moved], [valid], chosen)
+        return [moved], [valid]
+
+
+def mean_of(
+    stacks: list[Array],
+    valid: list[Array],
+    chosen: list[int],
+    workers: int,
+    out: Array | None = None,
+) -> Array:
+    """Return the mean of the chosen images where they are valid, as a stack of one."""
+    if out is None:
+        out = np.empty(stacks[0][:1].shape, np.promote_types(stacks[0].dtype, np.float32))
+    _core.mean_image(stacks, valid, chosen, out, workers)
+    return out

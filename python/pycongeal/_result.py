@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pycongeal._arrays import Array
+from pycongeal._motion import Motion
 from pycongeal._status import Status
 from pycongeal._transform import Transform
 
@@ -22,14 +23,17 @@ class CongealResult:
     Attributes
     ----------
     transforms : tuple of Transform
-        From each item's indices to the template's; a best guess where `ok` is False.
-    aligned : ndarray
-        The items on the template's grid, in the input's type.
+        From each item's indices to the template's, or for scans from its world to the template's
+        in RAS millimetres; a best guess where `ok` is False.
+    aligned : ndarray, or nibabel images
+        The items on the template's grid, in the input's type. For scans, a tuple with an image for
+        each; for a lone time series, one 4-D image.
     valid : ndarray of bool, shape (N, *grid)
         Where each aligned item is in view.
-    template : ndarray of float
+    template : ndarray of float, or nibabel image
         The mean of the aligned items that are `ok` (of all, if none is); 0 where none is in view.
-    before : ndarray of float
+        Scans are first brought to one brightness, the median of theirs.
+    before : ndarray of float, or nibabel image
         The mean of the same items at their starting poses.
     entropy : ndarray
         The mean entropy of the pixel stacks, in bits, at each sweep. It need not fall at every one.
@@ -43,13 +47,17 @@ class CongealResult:
         What was used, with "auto" resolved.
     channel_axis : int or None
         The axis of an item, and of the template, that holds channels.
+    names : tuple of str
+        For scans, what each item is called: its file's name, if it has one.
+    motion : Motion or None
+        For a lone time series, the translations, rotations and framewise displacement.
     """
 
     transforms: tuple[Transform, ...]
-    aligned: Array
+    aligned: Any
     valid: Array
-    template: Array
-    before: Array
+    template: Any
+    before: Any
     entropy: Array
     scores: Array
     ok: Array
@@ -58,9 +66,15 @@ class CongealResult:
     features: str
     criterion: str
     channel_axis: int | None
+    names: tuple[str, ...] = ()
+    motion: Motion | None = None
 
     def plot(self) -> Image:
         """Return a picture of the mean before and after, above some of the aligned items."""
+        if not isinstance(self.template, np.ndarray):
+            from pycongeal._scan_picture import means_and_items
+
+            return means_and_items(self)
         from pycongeal._picture import before_after
 
         before, template, aligned = self.before, self.template, self.aligned

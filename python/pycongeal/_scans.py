@@ -75,7 +75,8 @@ def as_scans(items: Any, workers: int | None, name: str = "items") -> list[Scan]
     """Read nibabel images, or their files or folders; return None if `items` are anything else.
 
     `items` is one of those, or a sequence; an iterator is not looked into. Label maps that lie
-    among other scans in a folder are left out, with a warning.
+    among other scans in a folder are left out, with a warning; in a list of files they are kept,
+    with a warning.
     """
     alone = is_scan(items) or is_path(items) or isinstance(items, Scan)
     given = [items] if alone else items
@@ -85,13 +86,16 @@ def as_scans(items: Any, workers: int | None, name: str = "items") -> list[Scan]
     if not sources:
         return None
     scans = read_scans(sources, workers, name if alone else f"{name}[{{}}]")
-    if any(is_path(item) and os.path.isdir(item) for item in given):
-        scans, labels = split_labels(scans)
-        if labels:
-            from pycongeal.io._paths import abridge
+    if len(scans) > 1 and all(map(is_path, given)):
+        from pycongeal.io._paths import abridge
 
-            message = f"left out, as label maps: {abridge([scan.name for scan in labels])}"
-            warnings.warn(f"{message}; to use them, list the files", stacklevel=3)
+        others, labels = split_labels(scans)
+        listed = abridge([scan.name for scan in labels])
+        if labels and any(map(os.path.isdir, given)):
+            warnings.warn(f"left out, as label maps: {listed}", stacklevel=3)
+            return others
+        if labels:
+            warnings.warn(f"these look like label maps among the scans: {listed}", stacklevel=3)
     return scans
 
 

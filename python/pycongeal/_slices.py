@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pycongeal._arrays import Array, Layout
-from pycongeal._warp import warp_stacks
+from pycongeal._resampler import warp_stacks
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

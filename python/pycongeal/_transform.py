@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from pycongeal._storage import StrPath, load_json, save_json
+from pycongeal._storage import StrPath
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+    from pycongeal._headers import NibabelImage
+
+ScanOrPath: TypeAlias = "NibabelImage | StrPath"
 Space: TypeAlias = Literal["index", "world"] | None
 
 # Past this condition number fewer than three digits of the inverse are right.
@@ -181,9 +184,35 @@ class Transform:
         return self._matrix[_SWAP_XY]
 
     @classmethod
-    def load(cls, path: StrPath) -> Transform:
-        """Read a file written by `save`. A damaged or newer file raises ValueError."""
-        return load_json(path, cls._from_fields)
+    def from_fsl(cls, matrix: ArrayLike, source: ScanOrPath, target: ScanOrPath) -> Transform:
+        """Convert a FLIRT matrix to world space; `source` is its -in and `target` its -ref."""
+        from pycongeal.io._fsl import from_fsl
+
+        return from_fsl(cls(matrix), source, target)
+
+    def to_fsl(self, source: ScanOrPath, target: ScanOrPath) -> NDArray[np.float64]:
+        """Return the 4x4 matrix for ``flirt -in source -ref target -applyxfm``."""
+        from pycongeal.io._fsl import to_fsl
+
+        return to_fsl(self, source, target)
+
+    @classmethod
+    def load(
+        cls, path: StrPath, *, source: ScanOrPath | None = None, target: ScanOrPath | None = None
+    ) -> Transform:
+        """Read our JSON, a linear ITK or ANTs transform (.tfm, .txt, .mat), or an FSL matrix.
+
+        The content tells the format. ITK's map from fixed to moving LPS becomes ours, from moving
+        to fixed RAS. An FSL matrix means nothing without its `source` and `target` images.
+
+        Raises
+        ------
+        ValueError
+            If the file is damaged, newer or not linear, or an FSL matrix lacks its images.
+        """
+        from pycongeal.io._transform_files import load
+
+        return load(Path(path), source, target)
 
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> Transform:
@@ -191,11 +220,16 @@ class Transform:
             raise ValueError("holds a set of transforms; read it with pycongeal.io.read_transforms")
         return cls(fields["matrix"], space=fields["space"])
 
-    def save(self, path: StrPath) -> None:
-        """Write a ``.json`` file, from which `load` returns exactly this transform."""
-        if Path(path).suffix.lower() != ".json":
-            raise ValueError(f"{path}: transforms are saved as JSON; end the name in .json")
-        save_json(path, {"space": self._space, "matrix": self._matrix.tolist()})
+    def save(
+        self, path: StrPath, *, source: ScanOrPath | None = None, target: ScanOrPath | None = None
+    ) -> None:
+        """Write ``.json``, which is exact, or for ITK and ANTs ``.tfm``, ``.txt`` or ``.mat``.
+
+        With `source` and `target`, the images that it joins, write FSL's text matrix instead.
+        """
+        from pycongeal.io._transform_files import save
+
+        save(self, Path(path), source, target)
 
     @property
     def matrix(self) -> NDArray[np.float64]:
@@ -255,6 +289,26 @@ class Transform:
     def __repr__(self) -> str:
         rows = ", ".join(f"[{', '.join(f'{v + 0:.6g}' for v in row)}]" for row in self._matrix)
         return f"Transform([{rows}]{f', space={self._space!r}' if self._space else ''})"
+
+
+def matrix_in(space: Space, transform: Transform, name: str) -> NDArray[np.float64]:
+    """Return the matrix of the argument `name`, which is to act on arrays ("index") or on scans."""
+    if not isinstance(transform, Transform):
+        ways = "from (row, col) order, or Transform.from_opencv(matrix) from (x, y)"
+        raise TypeError(
+            f"{name} must be a Transform, not {type(transform).__name__}; make one with "
+            f"Transform(matrix) {ways if space == 'index' else 'in RAS millimetres'}"
+        )
+    if transform.space == "world" != space:
+        raise ValueError(
+            f"{name} is in world space, but an array has only indices; pass a nibabel image"
+        )
+    if transform.space == "index" != space:
+        raise ValueError(
+            f"{name} is in index space, but a scan lies in world millimetres; pass its array, "
+            "numpy.asarray(image.dataobj), or find the transform from the scans themselves"
+        )
+    return transform.matrix
 
 
 def _real(values: ArrayLike, name: str) -> NDArray[np.float64]:

@@ -2,41 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis, Layout, as_pixels
-from pycongeal._options import ORDERS, Progress, choice, spatial_shape, thread_count
-from pycongeal._transform import Transform
+from pycongeal._grid import Grid
+from pycongeal._headers import NibabelImage
+from pycongeal._options import spatial_shape
+from pycongeal._resampler import warp_stacks
+from pycongeal._scans import Scan, as_scan, is_path, is_scan
+from pycongeal._transform import Transform, matrix_in
+from pycongeal._world import check_comparable, header_of, to_index
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from pycongeal._items import Image
 
 
 def warp(
-    image: ArrayLike,
-    transform: Transform,
+    image: Image,
+    transform: Transform | Sequence[Transform],
     *,
-    like: ArrayLike | None = None,
+    like: Image | None = None,
     shape: Sequence[int] | None = None,
     order: int = 1,
     fill: float = 0,
     channel_axis: ChannelAxis = "auto",
     workers: int | None = None,
-) -> Array:
+) -> Any:
     """Move an image or a volume as `transform` moves points.
 
     Parameters
     ----------
-    image : array_like
-        2-D or 3-D as the transform is, with or without channels, of any real type.
+    image : array_like, nibabel image, or path of a NIfTI or MGZ file
+        2-D or 3-D as the transform is, with or without channels, of any real type. A 4-D scan is
+        moved volume by volume.
     transform : Transform
-        From the image's indices to the output's.
-    like : array_like, optional
-        An image whose spatial shape the output takes. By default it keeps the input's.
+        From the image's indices to the output's; for a scan, from world to world in RAS
+        millimetres. A 4-D scan may have a list, with one for each volume.
+    like : array_like, nibabel image or path, optional
+        An image whose spatial shape, or for a scan whose grid, the output takes. By default it
+        keeps the input's.
     shape : sequence of int, optional
         The output's spatial shape, in place of `like`.
     order : {0, 1, 3}
@@ -51,7 +58,7 @@ def warp(
 
     Returns
     -------
-    ndarray
+    ndarray or nibabel image
         Of the input's type. Integers are rounded, and never wrap.
 
     Notes
@@ -59,12 +66,32 @@ def warp(
     Nothing is smoothed, so shrinking an image by much aliases it. An output pixel that draws on a
     NaN is NaN.
     """
+    if like is not None and shape is not None:
+        raise ValueError("give like or shape, not both")
+    if scan := as_scan(image, "image"):
+        check_comparable([scan], None, channel_axis)
+        grid = scan.grid if like is None else Grid.of(header_of(like, "like"), "like")
+        grid = grid if shape is None else grid.resized(shape)
+        return move_scan(scan, transform, grid, order, fill, workers)
+    if is_scan(like) or is_path(like):
+        raise TypeError("like must be an array, since image is one; or pass two nibabel images")
+    return _warp_array(image, transform, like, shape, order, fill, channel_axis, workers)
+
+
+def _warp_array(
+    image: Any,
+    transform: Any,
+    like: Any,
+    shape: Sequence[int] | None,
+    order: int,
+    fill: float,
+    channel_axis: ChannelAxis,
+    workers: int | None,
+) -> Array:
     pixels = as_pixels(image, "image")
-    matrix = index_matrix(transform, "transform")
+    matrix = matrix_in("index", transform, "transform")
     layout = _layout(pixels.shape, transform.ndim, channel_axis, "image")
     if like is not None:
-        if shape is not None:
-            raise ValueError("give like or shape, not both")
         shape = np.shape(like)
         if len(shape) != layout.ndim:
             shape = _layout(shape, layout.ndim, channel_axis, "like").spatial(shape)
@@ -76,33 +103,30 @@ def warp(
     return warped
 
 
-def warp_stacks(
-    stacks: list[Array],
-    matrices: Array,
-    shape: Sequence[int],
+def move_scan(
+    scan: Scan,
+    transform: Transform | Iterable[Transform],
+    grid: Grid,
     order: int,
     fill: float,
     workers: int | None,
-    valid: Array | None = None,
-    progress: Progress = None,
-) -> Array:
-    """Return the images of `stacks` warped into one stack, and mark in `valid` what is in view."""
-    interpolation = choice("order", order, ORDERS)
-    out = np.empty((len(matrices), *(1, *shape)[-3:], stacks[0].shape[-1]), stacks[0].dtype)
-    _core.warp(stacks, matrices, out, valid, interpolation, fill, thread_count(workers), progress)
-    return out
-
-
-def index_matrix(transform: Transform, name: str) -> Array:
-    """Return the matrix of a transform that is to act on an array's indices."""
-    if not isinstance(transform, Transform):
-        raise TypeError(
-            f"{name} must be a Transform, not {type(transform).__name__}; make one with "
-            "Transform(matrix) from (row, col) order, or Transform.from_opencv(matrix) from (x, y)"
+) -> NibabelImage:
+    """Return a scan on `grid`, moved by one world transform or by one for each volume."""
+    each = isinstance(transform, list | tuple) and all(isinstance(t, Transform) for t in transform)
+    given: Any = transform if each else [transform] * len(scan.stack)
+    if len(given) != len(scan.stack):
+        raise ValueError(
+            f"{len(given)} transforms for the {len(scan.stack)} volume(s) of {scan.name}"
         )
-    if transform.space == "world":
-        raise ValueError(f"{name} is in world space, but an array has only indices")
-    return transform.matrix
+    matrices = np.array([matrix_in("world", one, "transform") for one in given])
+    ndim = given[0].ndim
+    if ndim < max(scan.ndim, grid.ndim):
+        raise ValueError(f"the transform is 2-D, but {scan.name} or the output's grid is a volume")
+    # To a 3-D transform, a slice is a volume one voxel thick.
+    own, grid = scan.grid._replace(ndim=ndim), grid._replace(ndim=ndim)
+    stack = own.to_stack(scan.grid.from_stack(scan.stack))
+    indices = to_index(matrices, own.world_from_index, grid)
+    return scan.moved(warp_stacks([stack], indices, grid.core_shape, order, fill, workers), grid)
 
 
 def _layout(shape: tuple[int, ...], ndim: int, channel_axis: ChannelAxis, name: str) -> Layout:

@@ -10,7 +10,7 @@ import numpy as np
 
 import pycongeal as pc
 from pycongeal._options import METHODS, MODELS
-from pycongeal.cli import _images
+from pycongeal.cli import _images, _scan_set, _scan_verbs
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._output import OutputFolder
 from pycongeal.cli._settings import SettingFiles
@@ -25,7 +25,7 @@ _PASSED_ON = ("model", "method", "spacing", "weights", "workers")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", metavar="SOURCE", type=Path, nargs="+", help="images, folders or stacks to move")
+    add("inputs", metavar="SOURCE", type=Path, nargs="+", help="images, scans or folders to move")
     add("target", metavar="TARGET", type=Path, help="the image or volume that stays put")
     add = parser.add_argument_group("fit").add_argument
     add("--model", choices=MODELS, default="auto", help="auto: homography, or in 3-D affine")
@@ -36,9 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--spacing", metavar="SIZE", type=float, nargs="+", help="pixel size along each axis")
     add("--weights", metavar="FILE", type=Path, help="a network from pycongeal train")
     _images.add_arguments(parser)
+    _scan_set.add_arguments(parser)
 
 
 def run(options: argparse.Namespace, console: Console) -> Exit:
+    typed = {name: getattr(options, name) for name in _PASSED_ON}
+    if scans := _scan_set.find(options.inputs):
+        return _scan_verbs.align(scans, typed, options, console)
     output = OutputFolder(options.output, force=options.force)
     files, sources = _images.read_set(options, console)
     ndim = sources.spatial_ndim
@@ -59,7 +63,7 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
             target_mask=target_mask,
             channel_axis=-1 if max(sources[0].ndim, target.ndim) > ndim else None,
             progress=progress,
-            **{name: getattr(options, name) for name in _PASSED_ON},
+            **typed,
         )
 
     shapes = tuple(item.shape[:ndim] for item in sources)

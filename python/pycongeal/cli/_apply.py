@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from pycongeal._transform import Transform
-from pycongeal.cli import _images
+from pycongeal.cli import _apply_scans, _images, _scan_set
 from pycongeal.cli._console import Console, Exit
-from pycongeal.cli._matching import find_item, name_lookup, pair
+from pycongeal.cli._matching import name_lookup, pair, required_item
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import _npy, _points, _table, _transforms
 from pycongeal.io._file import Array, ImageFile
 from pycongeal.io._images import SUFFIXES, item_names, naming_faults, read_files
 from pycongeal.io._paths import abridge, distinct_names, find_files, format_suffix, natural_key
 
-SUMMARY = "put saved transforms on other images, label maps, points or point files"
+SUMMARY = "put saved transforms on other images, scans, label maps, points or point files"
 
 # The columns that can tie a row to an item, in order of preference. Only the first takes numbers.
 _ITEM_COLUMNS = ("item", "file", "name")
@@ -73,12 +73,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "transforms",
         metavar="TRANSFORMS",
         type=Path,
-        help="a transforms.json, the folder that holds it, or one saved transform",
+        help="a transforms.json, the folder that holds it, or one transform: ours, ITK's or FSL's",
     )
     add("inputs", metavar="INPUT", type=Path, nargs="+", help="images, tables or point files")
     add("--inverse", action="store_true", help="map from the template back to each item")
     add("--item", help="use this item's transform, by number or name, for every input")
-    add("--labels", dest="order", action="store_const", const=0, default=1, help="as --order 0")
+    add("--labels", dest="order", action="store_const", const=0, help="as --order 0")
+    add("--like", metavar="SCAN", type=Path, help="for scans, the output's grid; flirt's -ref")
     add("--columns", metavar="NAME", nargs="+", help="a table's [PLANE] ROW COL, or X Y [Z]")
     add(
         "--space",
@@ -86,10 +87,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="for a transform that does not say: pixels, or x, y, z",
     )
     _images.add_arguments(parser)
+    parser.set_defaults(order=None)  # A scan that is a label map is then not blended.
 
 
 def run(options: argparse.Namespace, console: Console) -> Exit:
     output = OutputFolder(options.output, force=options.force)
+    if scans := _scan_set.find(options.inputs):
+        output.protect(filter(None, [*scans, options.like, _transforms.locate(options.transforms)]))
+        with output.staging() as folder:
+            count, flagged = _apply_scans.move(folder, scans, options, console)
+        return _report(count, "images", flagged, options.output, console)
+    if options.like:
+        raise ValueError("--like is for NIfTI and MGZ scans; for other images, pass --shape")
+    options.order = 1 if options.order is None else options.order
     moves = _Moves(_read_moves(options))
     inputs = sorted(options.inputs, key=natural_key)
     space = _space(moves, inputs, options)
@@ -113,13 +123,15 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
                 console.note(_TAKEN_AS_PIXELS)
         else:
             unit, count = "images", _move_images(folder, inputs, moves, options, console)
-    summary = f"Moved {count} {unit if count != 1 else unit[:-1]} into {options.output}"
-    if moves.flagged:
-        summary += f"\nMoved by the best guess for a flagged item: {abridge([*moves.flagged], 10)}"
-    status = Exit.SOME_FLAGGED if moves.flagged else Exit.DONE
-    return console.finish(
-        status, summary, output=str(options.output), **{unit: count}, flagged=moves.flagged
-    )
+    return _report(count, unit, moves.flagged, options.output, console)
+
+
+def _report(count: int, unit: str, flagged: dict[str, str], output: Path, console: Console) -> Exit:
+    summary = f"Moved {count} {unit if count != 1 else unit[:-1]} into {output}"
+    if flagged:
+        summary += f"\nMoved by the best guess for a flagged item: {abridge([*flagged], 10)}"
+    status = Exit.SOME_FLAGGED if flagged else Exit.DONE
+    return console.finish(status, summary, output=str(output), **{unit: count}, flagged=flagged)
 
 
 def _read_moves(options: argparse.Namespace) -> list[_Move]:
@@ -131,13 +143,7 @@ def _read_moves(options: argparse.Namespace) -> list[_Move]:
         fields = saved.transforms, saved.names, saved.status, saved.item_shapes
         moves = [_Move(*item, saved.shape) for item in zip(*fields, strict=True)]
     if options.item is not None:
-        names = [move.name for move in moves]
-        if (index := find_item(options.item, names)) is None:
-            raise ValueError(
-                f"--item {options.item} is not a number from 0 to {len(names) - 1} or one of "
-                f"{abridge(names)}"
-            )
-        moves = [moves[index]]
+        moves = [moves[required_item(options.item, [move.name for move in moves])]]
     if options.inverse:
         moves = [
             _Move(m.transform.inverse, m.name, m.status, m.target_shape, m.source_shape)

@@ -10,9 +10,9 @@ import numpy as np
 
 import pycongeal as pc
 from pycongeal._options import CRITERIA, FEATURES, MODELS
-from pycongeal.cli import _images
+from pycongeal.cli import _images, _scan_set, _scan_verbs
 from pycongeal.cli._console import Console, Exit
-from pycongeal.cli._matching import find_item
+from pycongeal.cli._matching import find_reference
 from pycongeal.cli._output import OutputFolder
 from pycongeal.cli._settings import SettingFiles
 from pycongeal.io import ImageSet, TransformSet, _npy, _transforms
@@ -33,10 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="INPUT",
         type=Path,
         nargs="+",
-        help="folders of images, image files, multi-page TIFFs or .npy files",
+        help="folders, image files, multi-page TIFFs, .npy files, or NIfTI or MGZ scans",
     )
     add = parser.add_argument_group("fit").add_argument
-    add("--model", choices=MODELS, default="auto", help="what may change (auto: affine)")
+    add("--model", choices=MODELS, default="auto", help="auto: affine, or rigid for a time series")
     add("--features", choices=FEATURES, default="auto", help="what is compared at a pixel")
     add("--criterion", choices=CRITERIA, default="entropy", help="how a pixel stack is scored")
     add("--reference", metavar="REF", help="item number, item name or image that fixes the frame")
@@ -44,22 +44,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--mask", metavar="IMAGE", type=Path, help="where to look, in the template's frame")
     add("--item-masks", metavar="PATH", type=Path, nargs="+", help="each item's valid pixels")
     add("--spacing", metavar="SIZE", type=float, nargs="+", help="pixel size along each axis")
-    add("--max-shift", metavar="PIXELS", type=float, help="in the units of --spacing, if given")
+    add("--max-shift", metavar="PIXELS", type=float, help="in the units of --spacing; mm for scans")
     add("--max-rotation", metavar="DEGREES", type=float, help="largest turn of an item")
     add("--max-scale", metavar="RATIO", type=float, help="largest change of size, such as 1.2")
     _images.add_arguments(parser)
+    _scan_set.add_arguments(parser)
 
 
 def run(options: argparse.Namespace, console: Console) -> Exit:
+    typed = {name: getattr(options, name) for name in _PASSED_ON}
+    if scans := _scan_set.find(options.inputs):
+        return _scan_verbs.congeal(scans, typed, options, console)
     output = OutputFolder(options.output, force=options.force)
     files, images = _images.read_set(options, console)
     _check_several(files, images)
     given = SettingFiles(images, options)
-    settings = _read_settings(options, images, given)
+    settings = _read_settings(options, images, given) | typed
     output.protect([*(file.path for file in files.values()), *given.paths])
 
     with console.progress("aligning") as progress:
-        settings |= {name: getattr(options, name) for name in _PASSED_ON}
         result = pc.congeal(images, channel_axis=images.channel_axis, progress=progress, **settings)
 
     saved = TransformSet(
@@ -101,18 +104,9 @@ def _read_settings(
     options: argparse.Namespace, images: ImageSet, given: SettingFiles
 ) -> dict[str, Any]:
     """Read the options that name files."""
-    reference: int | Array | None = None
-    if options.reference is not None:
-        reference = find_item(options.reference, images.names)
-        if reference is None:
-            if not Path(options.reference).is_file():
-                raise ValueError(
-                    f"--reference {options.reference} is not a file, an item's name, or a number "
-                    f"from 0 to {len(images) - 1}"
-                )
-            reference = given.image(Path(options.reference))
+    reference = find_reference(options.reference, images.names)
     return {
-        "reference": reference,
+        "reference": given.image(reference) if isinstance(reference, Path) else reference,
         "mask": options.mask and given.mask(options.mask),
         "item_masks": options.item_masks and given.item_masks(options.item_masks),
         "init": options.init and given.starts(options.init),

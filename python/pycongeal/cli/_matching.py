@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from pycongeal.io._paths import abridge, without_suffix
 
@@ -21,6 +22,29 @@ def find_item(text: str, names: Sequence[str]) -> int | None:
     if text.isdecimal():
         return int(text) if int(text) < len(names) else None
     return name_lookup(names).get(text)
+
+
+def required_item(text: str, names: Sequence[str]) -> int:
+    """Return the item that --item means."""
+    if (index := find_item(text, names)) is None:
+        raise ValueError(
+            f"--item {text} is not a number from 0 to {len(names) - 1} or one of {abridge(names)}"
+        )
+    return index
+
+
+def find_reference(text: str | None, names: Sequence[str]) -> int | Path | None:
+    """Return the item or the file that --reference means."""
+    if text is None:
+        return None
+    if (index := find_item(text, names)) is not None:
+        return index
+    if not Path(text).is_file():
+        raise ValueError(
+            f"--reference {text} is not a file, an item's name, or a number from 0 to "
+            f"{len(names) - 1}"
+        )
+    return Path(text)
 
 
 def pair(inputs: Sequence[str], items: Sequence[str], what: str) -> list[int]:

@@ -14,12 +14,13 @@ from pycongeal._storage import StrPath
 from pycongeal.io import _npy
 from pycongeal.io._colour import harmonise
 from pycongeal.io._file import Array, ImageFile, UnsupportedFileError
-from pycongeal.io._paths import abridge, distinct_names, find_files
+from pycongeal.io._paths import abridge, distinct_names, find_files, format_suffix
 from pycongeal.io._threads import map_files
 
 _TIFF_SUFFIXES = (".tif", ".tiff")
 _PILLOW_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pbm", ".pgm", ".ppm")
 SUFFIXES = (*_PILLOW_SUFFIXES, *_TIFF_SUFFIXES, ".npy")
+SCAN_SUFFIXES = (".nii", ".nii.gz", ".mgz", ".mgh", ".hdr")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -121,7 +122,9 @@ def read_files(
     found, skipped = find_files(given, SUFFIXES)
     if not found:
         where = f" in {abridge(given)}" if given else ""
-        raise ValueError(f"no images{where}; the types read are {' '.join(SUFFIXES)}")
+        raise ValueError(
+            f"no images{where}; the types read are {' '.join(SUFFIXES + SCAN_SUFFIXES)}"
+        )
     names = distinct_names(found)
     threads = thread_count(workers)
     letters = axes.upper() if axes else None
@@ -183,6 +186,11 @@ def _read_file(path: Path, axes: str | None, threads: int, *, alone: bool) -> Im
         from pycongeal.io import _pillow
 
         return _pillow.read(path)
+    if format_suffix(path) in SCAN_SUFFIXES:
+        raise UnsupportedFileError(
+            "a scan, which lies in world millimetres and cannot mix with other images; give scans "
+            "straight to congeal, align or warp"
+        )
     raise UnsupportedFileError(f"not an image; the types read are {' '.join(SUFFIXES)}")
 
 

@@ -16,12 +16,14 @@ from pycongeal.io import _images
 from pycongeal.io._file import Array, UnsupportedFileError
 from pycongeal.io._paths import find_files, format_suffix
 
-SUFFIXES = (".nii", ".nii.gz", ".mgz", ".mgh", ".hdr")
+SUFFIXES = _images.SCAN_SUFFIXES
 
 # Deflate cannot pack more tightly than this.
 _MAX_GZIP_RATIO = 1032
 # Memory is touched a piece at a time, so a header that claims too much costs no more than the file.
 _PIECE = 1 << 24
+# Higher levels take several times as long, to save a few percent.
+_GZIP_LEVEL = 1
 _DICOM_SUFFIXES = (".dcm", ".ima", ".dicom")
 # How many entries of a folder and its subfolders are looked at for DICOM.
 _DICOM_LOOKS = 50
@@ -94,3 +96,23 @@ def stored_voxels(proxy: Any) -> Array:
                     raise short
             stream.read(_PIECE)  # Reaching the end checks gzip's sum.
     return data.view(proxy.dtype).reshape(proxy.shape, order=proxy.order)
+
+
+def save(path: Path, image: Any, scaling: tuple[float, float] = (1, 0)) -> None:
+    """Write an image in the format that `path` names, keeping a source file's slope if it can."""
+    import nibabel
+
+    slope, inter = scaling
+    voxels, dtype = np.asarray(image.dataobj), image.get_data_dtype()
+    if slope != 1 and not inter and dtype.kind in "iu":
+        # nibabel would choose a new slope and intercept, and zero would no longer be zero.
+        stored, limits = np.rint(voxels / slope), np.iinfo(dtype)
+        if limits.min <= stored.min() and stored.max() <= limits.max:
+            image = type(image)(stored.astype(dtype), image.affine, image.header)
+            image.header.set_slope_inter(slope, 0)
+    if format_suffix(path) in (".nii.gz", ".mgz"):
+        import imagecodecs
+
+        path.write_bytes(imagecodecs.gzip_encode(image.to_bytes(), level=_GZIP_LEVEL))
+    else:
+        nibabel.loadsave.save(image, path)

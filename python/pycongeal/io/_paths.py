@@ -60,7 +60,7 @@ def distinct_names(files: Sequence[Path]) -> list[str]:
 
 def without_suffix(name: str) -> str:
     """Drop the extension from an item's name: a.png gives a, and a.tif[3] gives a[3]."""
-    return re.sub(r"\.[A-Za-z]\w*(?=(\[\d+\])?$)", "", name)
+    return re.sub(r"\.[A-Za-z]\w*(?i:\.gz)?(?=(\[\d+\])?$)", "", name)
 
 
 def abridge(names: Sequence[object], limit: int = 3) -> str:

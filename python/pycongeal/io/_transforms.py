@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from pycongeal._grid import Grid
 from pycongeal._storage import StrPath, load_json, save_json
 from pycongeal._transform import Transform
 from pycongeal.io._paths import abridge
+from pycongeal.io._transform_files import is_json, load, read_foreign
 
 FILE_NAME = "transforms.json"
 
 
 @dataclass(frozen=True, repr=False)
 class TransformSet:
-    """What a transforms.json holds. Every field but `shape` has one entry per item.
+    """What a transforms.json holds. Every field but `shape` and `grid` has one entry per item.
 
     Attributes
     ----------
@@ -34,6 +34,10 @@ class TransformSet:
     status : tuple of str
         Names of members of `pycongeal.Status`.
     scores : tuple of float
+    grid : Grid or None
+        For scans, the template's: its `shape`, always of three lengths, and its `affine`.
+    item_grids : tuple of Grid
+        For scans, each item's own.
     """
 
     shape: tuple[int, ...]
@@ -43,6 +47,8 @@ class TransformSet:
     ok: tuple[bool, ...]
     status: tuple[str, ...]
     scores: tuple[float, ...]
+    grid: Grid | None = None
+    item_grids: tuple[Grid, ...] = ()
 
     def __repr__(self) -> str:
         return f"TransformSet({len(self.names)} items: {abridge(self.names)})"
@@ -74,17 +80,14 @@ def read_set_or_single(path: StrPath) -> TransformSet | Transform:
     def parse(fields: dict[str, Any]) -> TransformSet | Transform:
         return _parse(fields) if "items" in fields else Transform._from_fields(fields)
 
-    return load_json(locate(path), parse)
+    path = locate(path)
+    return load_json(path, parse) if is_json(path) else load(path, None, None)
 
 
 def read_pose(path: Path) -> Transform:
     """Read one transform of points: a result, a saved transform, or a bare matrix as text."""
-    if locate(path).suffix.lower() != ".json":
-        try:
-            text = path.read_text("utf-8-sig").translate(str.maketrans(",;[]", "    "))
-            return Transform(np.array([*filter(None, map(str.split, text.splitlines()))], float))
-        except ValueError as error:
-            raise ValueError(f"{path}: not a 4x4 or 3x3 matrix, a row a line ({error})") from None
+    if not is_json(locate(path)) and (found := read_foreign(path)).kind == "matrix":
+        return found.transforms[0]
     saved = read_set_or_single(path)
     poses = saved.transforms if isinstance(saved, TransformSet) else (saved,)
     if len(poses) > 1 or poses[0].space == "index":
@@ -106,12 +109,19 @@ def write_transforms(path: StrPath, saved: TransformSet, settings: Mapping[str, 
             "status": saved.status[index],
             "score": saved.scores[index] if math.isfinite(saved.scores[index]) else None,
             "shape": saved.item_shapes[index] or None,
+            **(_placement(saved.item_grids[index]) if saved.grid else {}),
             "matrix": saved.transforms[index].matrix.tolist(),
         }
         for index, name in enumerate(saved.names)
     ]
     space, grid = saved.transforms[0].space, {"shape": saved.shape} if saved.shape else None
+    if grid and saved.grid:
+        grid |= _placement(saved.grid)
     save_json(path, {"space": space, "grid": grid, **settings, "items": items})
+
+
+def _placement(grid: Grid) -> dict[str, Any]:
+    return {"affine": grid.affine.tolist(), "xform_code": grid.code}
 
 
 def _parse(fields: dict[str, Any]) -> TransformSet:
@@ -120,13 +130,23 @@ def _parse(fields: dict[str, Any]) -> TransformSet:
         raise ValueError("it lists no items")
     transforms = tuple(Transform(item["matrix"], space=fields["space"]) for item in items)
 
+    placed = "affine" in (fields["grid"] or ())
+
     def shape_of(grid: dict[str, Any], transform: Transform) -> tuple[int, ...]:
         if fields["grid"] is None:
             return ()
         shape = tuple(grid["shape"])
-        if len(shape) != transform.ndim or not all(type(n) is int and n > 0 for n in shape):
+        if len(shape) != (3 if placed else transform.ndim) or not all(
+            type(n) is int and n > 0 for n in shape
+        ):
             raise ValueError(f"{list(shape)} is not the shape of a {transform.ndim}-D grid")
         return shape
+
+    def grid_of(grid: dict[str, Any]) -> Grid:
+        shape, affine = shape_of(grid, transforms[0]), Transform(grid["affine"])
+        if affine.ndim != 3 or 3 - shape.count(1) < 2:
+            raise ValueError("a scan's grid needs a 4x4 affine, and two or three long axes")
+        return Grid(shape, affine.matrix, 3 - shape.count(1), int(grid["xform_code"]))
 
     if len({transform.ndim for transform in transforms}) > 1:
         raise ValueError("it mixes 2-D and 3-D transforms")
@@ -138,4 +158,6 @@ def _parse(fields: dict[str, Any]) -> TransformSet:
         ok=tuple(bool(item["ok"]) for item in items),
         status=tuple(str(item["status"]) for item in items),
         scores=tuple(math.nan if item["score"] is None else float(item["score"]) for item in items),
+        grid=grid_of(fields["grid"]) if placed else None,
+        item_grids=tuple(map(grid_of, items)) if placed else (),
     )

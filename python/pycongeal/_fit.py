@@ -1,0 +1,102 @@
+"""The core's joint fit, which arrays and scans share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pycongeal import _core
+from pycongeal._arrays import Array
+from pycongeal._options import CRITERIA, FEATURES, MODELS, Progress, choice
+from pycongeal._status import Status
+
+# The share of the progress bar that the fit takes; resampling takes the rest.
+FIT_SHARE = 0.8
+_STATUSES = tuple(Status)
+
+
+class Fit(NamedTuple):
+    """What the core found. Matrices map each item's indices to the template's."""
+
+    matrices: Array
+    starts: Array
+    shape: list[int]
+    world_from_index: Array
+    #: The items that make the template.
+    members: list[int]
+    #: The fields of a `CongealResult` that need no conversion.
+    fields: dict[str, Any]
+
+
+class Fitter(NamedTuple):
+    """The options of `congeal` that mean the same for any kind of item."""
+
+    model: str
+    features: str
+    criterion: str
+    bounds: Sequence[float | None]
+    workers: int
+
+    def fit(
+        self,
+        stacks: list[Array],
+        count: int,
+        *,
+        world_from_index: Array,
+        shape: Sequence[int] | None,
+        mask: Array | None,
+        item_masks: list[Array | None],
+        reference: int | None,
+        init: Array | None,
+        progress: Progress,
+        scanner: bool = False,
+    ) -> Fit:
+        """Fit `count` items. A reference image follows them, and has no mask or start given."""
+        if reference == count:
+            item_masks = item_masks and [*item_masks, None]
+            if init is not None:
+                init = np.concatenate([init, np.eye(init.shape[1])[None]])
+        found = _core.congeal(
+            stacks,
+            world_from_index=world_from_index,
+            model=choice("model", self.model, MODELS) - 1,
+            features=choice("features", self.features, FEATURES),
+            criterion=choice("criterion", self.criterion, CRITERIA),
+            shape=shape,
+            mask=[] if mask is None else [mask],
+            item_masks=item_masks,
+            reference=reference,
+            init=init,
+            bounds=[math.inf if bound is None else bound for bound in self.bounds],
+            scanner=scanner,
+            workers=self.workers,
+            progress=progress,
+        )
+        status = tuple(_STATUSES[code] for code in found["status"][:count])
+        ok = np.array([one is Status.OK for one in status])
+        return Fit(
+            found["transforms"][:count],
+            found["starts"][:count],
+            found["shape"],
+            found["world_from_index"],
+            np.flatnonzero(ok if ok.any() else ~ok).tolist(),
+            {
+                "entropy": np.array(found["entropy"]),
+                "scores": np.array(found["scores"][:count]),
+                "ok": ok,
+                "status": status,
+                "model": self.model,
+                "features": FEATURES[found["features"]],
+                "criterion": self.criterion,
+            },
+        )
+
+
+def item_index(reference: int | np.integer[Any], count: int) -> int:
+    """Return the option `reference`, which may count from the end, as an index from 0."""
+    if not -count <= reference < count:
+        raise ValueError(f"reference={reference} is not the index of one of {count} items")
+    return int(reference) % count

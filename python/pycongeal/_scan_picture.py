@@ -1,0 +1,130 @@
+"""Before/after pictures of scans, as three orthogonal slices."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from pycongeal import _picture as flat
+from pycongeal._arrays import Array
+from pycongeal._slices import View, views
+
+if TYPE_CHECKING:
+    from pycongeal._result import CongealResult
+
+_SIDE = 300
+_THUMBNAILS = 8
+_OVERLAYS = 3
+
+
+class _Sheet:
+    """Rows of captioned tiles."""
+
+    def __init__(self) -> None:
+        self._rows: list[list[tuple[Image.Image, str, bool]]] = []
+
+    def add(
+        self, tiles: Sequence[Image.Image], captions: Sequence[str], ok: Sequence[bool]
+    ) -> None:
+        self._rows.append([*zip(tiles, captions, ok, strict=True)])
+
+    def draw(self, legend: str) -> Image.Image:
+        font = ImageFont.load_default(14)
+        heights = [flat._CAPTION + max(tile.height for tile, _, _ in row) for row in self._rows]
+        widths = [sum(tile.width + flat._GAP for tile, _, _ in row) for row in self._rows]
+        width = max(*widths, round(font.getlength(legend)) + flat._GAP) + flat._GAP
+        picture = Image.new("RGB", (width, sum(heights) + flat._CAPTION), flat._PAPER)
+        draw, top = ImageDraw.Draw(picture), 0
+        for row, height in zip(self._rows, heights, strict=True):
+            left = flat._GAP
+            for tile, caption, ok in row:
+                draw.text((left, top + flat._GAP), caption, flat._INK if ok else flat._FLAG, font)
+                picture.paste(tile, (left, top + flat._CAPTION))
+                if not ok:
+                    corner = left + tile.width - 1, top + flat._CAPTION + tile.height - 1
+                    draw.rectangle((left, top + flat._CAPTION, *corner), None, flat._FLAG, 3)
+                left += tile.width + flat._GAP
+            top += height
+        draw.text((flat._GAP, top + flat._GAP), legend, flat._INK, font)
+        return picture
+
+
+def means_and_items(result: CongealResult) -> Image.Image:
+    """Draw the mean before and after alignment, above a sample of the aligned items."""
+    template, affine = np.asarray(result.template.dataobj), result.template.affine
+    middle = _middle(template, affine)
+    cuts = views(template.shape, affine, middle, _SIDE)
+    means = [np.asarray(result.before.dataobj), template]
+    rows = [[cut.of(mean, affine) for cut in cuts] for mean in means]
+    window = flat._window([*rows[0], *rows[1]], tail=0.2)
+    titles = f"Mean before ({len(result.ok)} items)", f"Mean after ({result.ok.sum()} aligned)"
+    sheet = _Sheet()
+    for title, row in zip(titles, rows, strict=True):
+        tiles = [_tile(plane[..., None], window) for plane in row]
+        sheet.add(tiles, [title, *[""] * (len(row) - 1)], [True] * len(row))
+
+    images = result.aligned if isinstance(result.aligned, tuple) else (result.aligned,)
+    items = [volume for image in images for volume in volumes(image)]
+    shown = flat._sample(result.ok, _THUMBNAILS if len(cuts) > 1 else _THUMBNAILS // 2)
+    side = 3 * _SIDE // _THUMBNAILS
+    small = views(template.shape, affine, middle, side)[-1]
+    planes = [small.of(items[index], affine)[..., None] for index in shown]
+    sheet.add(
+        [_tile(plane, flat._window([plane])) for plane in planes],
+        [f"{index}" if result.ok[index] else f"{index} flagged" for index in shown],
+        result.ok[shown].tolist(),
+    )
+    return sheet.draw(_legend(cuts))
+
+
+def overlays(
+    target: Any,
+    poses: Callable[[int], Sequence[tuple[Array, Array]]],
+    names: Sequence[str],
+    status: Sequence[str],
+) -> Image.Image:
+    """Draw a sample of the sources in green over the target in magenta.
+
+    `poses(index)` gives a source's voxels and their map to the target's world, before and after.
+    """
+    voxels, affine = volumes(target)[0], target.affine
+    cuts = views(voxels.shape, affine, _middle(voxels, affine), _SIDE)
+    fixed = [cut.of(voxels, affine)[..., None] for cut in cuts]
+    ok = np.array([one == "OK" for one in status])
+    sheet = _Sheet()
+    for index in flat._sample(ok, _OVERLAYS):
+        name = names[index][-flat._NAME_LENGTH :].encode("ascii", "replace").decode()
+        titles = f"Before: {name}", "After" if ok[index] else f"Best guess: {status[index]}"
+        for title, pose, good in zip(titles, poses(index), (True, ok[index]), strict=True):
+            planes = (
+                flat._overlay(f, c.of(*pose)[..., None]) for f, c in zip(fixed, cuts, strict=True)
+            )
+            tiles = [_tile(plane, (0, 1)) for plane in planes]
+            sheet.add(tiles, [title, *[""] * (len(cuts) - 1)], [good] * len(cuts))
+    return sheet.draw(f"Source in green, target in magenta; grey where they agree. {_legend(cuts)}")
+
+
+def volumes(image: Any) -> list[Array]:
+    """Return a view of each volume or slice of a nibabel image that is in memory."""
+    voxels = np.asarray(image.dataobj)
+    return [*np.moveaxis(voxels.reshape((*voxels.shape, 1, 1)[:4], order="F"), -1, 0)]
+
+
+def _middle(voxels: Array, affine: Array) -> Array:
+    """Return the centre of what is brighter than the mean, or of the grid if nothing is."""
+    step = 3
+    sample = np.nan_to_num(np.atleast_3d(voxels)[::step, ::step, ::step].astype(np.float64))
+    places = np.argwhere(sample >= min(sample.mean(), sample.max()))
+    return np.asarray(affine[:3] @ [*(step * places.mean(axis=0)).round(), 1])
+
+
+def _tile(plane: Array, window: tuple[float, float]) -> Image.Image:
+    return flat._render(plane, window, max(plane.shape[:2]))
+
+
+def _legend(cuts: Sequence[View]) -> str:
+    names = ", ".join(cut.name for cut in cuts).capitalize()
+    return f"{names}; the subject's right is on the right."
