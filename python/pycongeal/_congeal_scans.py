@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pycongeal._arrays import Array, ChannelAxis
+from pycongeal._deferred import Deferred
 from pycongeal._fit import FIT_SHARE, Fitter, item_index
 from pycongeal._grid import Grid
 from pycongeal._headers import new_image
@@ -74,16 +75,19 @@ def congeal_scans(
 
     moved = _Mover(scans, masks, grid, order, fill, fitter.workers)
     gains = _gains(scans, fit.members)
-    before = _mean(*moved.viewed(starts), gains, fit.members, fitter.workers)
     aligned, valid = moved.at(matrices, part_of(progress, FIT_SHARE, 1))
-    template = _mean(aligned, [valid], gains, fit.members, fitter.workers)
+    template: Any = new_image(_mean(aligned, [valid], gains, fit.members, fitter.workers), grid)
+
+    def before() -> Array:  # Only a picture needs it, and it would double the resampling.
+        return grid.from_stack(_mean(*moved.viewed(starts), gains, fit.members, fitter.workers))
+
     images = tuple(scan.moved(stack, grid) for scan, stack in zip(scans, aligned, strict=True))
     return CongealResult(
         transforms=Transform._trusted(matrices, "world"),
         aligned=images if len(scans) > 1 else images[0],
         valid=_in_nibabel_order(valid.view(bool), grid),
-        template=new_image(template, grid),
-        before=new_image(before, grid),
+        template=template,
+        before=type(template)(Deferred(before, template.dataobj), grid.affine, template.header),
         channel_axis=None,
         names=names,
         motion=Motion.of(matrices, grid) if len(scans) == 1 else None,

@@ -17,6 +17,7 @@ NibabelImage: TypeAlias = "SpatialImage"
 # What describes the acquisition's own grid, and is untrue of any other.
 _SLICE_FIELDS = ("dim_info", "slice_code", "slice_start", "slice_end", "slice_duration")
 _MGH_TYPES = ("uint8", "int16", "uint16", "int32", "float32")
+_SPACE_BITS, _MILLIMETRES = 7, 2
 _MAX_NIFTI1_LENGTH = 2**15 - 1
 
 
@@ -43,20 +44,21 @@ def new_image(
         kind = type(model) if keep else classes.Nifti1Image
         if max(voxels.shape) > _MAX_NIFTI1_LENGTH:
             kind = classes.Nifti2Image
-        image = kind(voxels, None, None if model is None else model.header, dtype=voxels.dtype)
-        _place(image, grid, same_grid)
+        image = kind(
+            voxels, grid.affine, None if model is None else model.header, dtype=voxels.dtype
+        )
+        _place(image.header, grid, same_grid)
     result: NibabelImage = image
     return result
 
 
-def _place(image: Any, grid: Grid, same_grid: bool) -> None:
-    header = image.header
+def _place(header: Any, grid: Grid, same_grid: bool) -> None:
     if not same_grid:
         header.extensions.clear()  # AFNI's holds a second copy of the geometry.
         for field in _SLICE_FIELDS:
             header[field] = 0
     # A qform cannot hold a shear, and none is better than one that contradicts the sform.
     header.set_qform(grid.affine, 0 if grid.is_sheared else grid.code)
-    image.set_sform(grid.affine, grid.code)
-    space, time = header.get_xyzt_units()
-    header.set_xyzt_units("mm" if space == "unknown" else space, time)
+    header.set_sform(grid.affine, grid.code)
+    if not header["xyzt_units"] & _SPACE_BITS:
+        header["xyzt_units"] |= _MILLIMETRES

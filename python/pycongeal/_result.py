@@ -34,7 +34,8 @@ class CongealResult:
         The mean of the aligned items that are `ok` (of all, if none is); 0 where none is in view.
         Scans are first brought to one brightness, the median of theirs.
     before : ndarray of float, or nibabel image
-        The mean of the same items at their starting poses.
+        The mean of the same items at their starting poses. For scans it is worked out, from the
+        inputs, when its voxels are first read.
     entropy : ndarray
         The mean entropy of the pixel stacks, in bits, at each sweep. It need not fall at every one.
     scores : ndarray

@@ -104,6 +104,8 @@ class ScanSet(NamedTuple):
             scanner=True,
         )
         matrices, starts = (to_world(m, sources, fit.world_from_index) for m in fit[:2])
+        if init is None and all(scan.grid.matches(every[0].grid) for scan in every):
+            starts[:] = np.eye(starts.shape[1])  # On one grid, "before" is as they were scanned.
         if frame is None:
             frame = every[0].grid.placed(fit.shape, fit.world_from_index)._replace(code=ALIGNED)
         return WorldFit(fit, matrices, starts, frame)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _SIDE = 300
 _THUMBNAILS = 8
 _OVERLAYS = 3
+# Millimetres from the top of a head to its ventricles.
+_BELOW_CROWN = 65
 
 
 class _Sheet:
@@ -114,11 +116,14 @@ def volumes(image: Any) -> list[Array]:
 
 
 def _middle(voxels: Array, affine: Array) -> Array:
-    """Return the centre of what is brighter than the mean, or of the grid if nothing is."""
+    """Return the centre of what is bright, raised into the brain if a neck drags it down."""
     step = 3
     sample = np.nan_to_num(np.atleast_3d(voxels)[::step, ::step, ::step].astype(np.float64))
-    places = np.argwhere(sample >= min(sample.mean(), sample.max()))
-    return np.asarray(affine[:3] @ [*(step * places.mean(axis=0)).round(), 1])
+    places = step * np.argwhere(sample >= min(sample.mean(), sample.max()))
+    points = places @ affine[:3, :3].T + affine[:3, 3]
+    middle = points.mean(axis=0)
+    middle[2] = max(middle[2], np.percentile(points[:, 2], 99) - _BELOW_CROWN)
+    return np.asarray(middle)
 
 
 def _tile(plane: Array, window: tuple[float, float]) -> Image.Image:

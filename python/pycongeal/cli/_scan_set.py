@@ -9,8 +9,6 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pycongeal._grid import Grid
 from pycongeal._options import thread_count
 from pycongeal._scans import Scan, read_scans, scaling, split_labels
@@ -141,11 +139,14 @@ class ScanInputs:
     ) -> None:
         """Write the transforms, and the scans and label maps on the grid of the image `target`."""
         options, known, grid = self._options, subjects(self.scans), Grid.of(target, "the target")
-        jobs = [*zip(self.scans, known, strict=True)]
+        jobs = [
+            (replace(s, name=f"aligned/{s.name}"), k)
+            for s, k in zip(self.scans, known, strict=True)
+        ]
         for labels in self._labels:
             owner = owner_of(labels, known)
             if owner is not None and len(known[owner].items) in (1, len(labels.stack)):
-                jobs.append((replace(labels, name=f"../labels/{labels.name}"), known[owner]))
+                jobs.append((replace(labels, name=f"labels/{labels.name}"), known[owner]))
 
         def moved(place: int) -> Any:
             scan, subject = jobs[place]
@@ -156,14 +157,14 @@ class ScanInputs:
             order, fill = (0, 0) if exact else (options.order, options.fill)
             return move_scan(scan, transforms, grid, order, fill, options.workers)
 
-        write(folder / "aligned", [job[0] for job in jobs], moved, options.workers, self._console)
+        write(folder, [job[0] for job in jobs], moved, options.workers, self._console)
         _transforms.write_transforms(folder / _transforms.FILE_NAME, saved, chosen)
         if chosen["model"] != "homography":
             self._write_for_other_tools(folder, saved, target)
 
     def _write_for_other_tools(self, folder: Path, saved: TransformSet, target: Any) -> None:
         stems = [without_suffix(scan.name) for scan in self.scans]
-        if len(np.unique(np.char.lower(stems))) < len(stems):
+        if len({*map(str.casefold, stems)}) < len(stems):
             stems = [scan.name for scan in self.scans]
         for scan, stem, subject in zip(self.scans, stems, subjects(self.scans), strict=True):
             for volume, item in enumerate(subject.items):

@@ -98,7 +98,8 @@ def _matrix(text: str) -> Transform:
         return Transform(np.array([[*map(number, row)] for row in rows]))
     except ValueError as error:
         raise ValueError(
-            f"not a 4x4 or 3x3 matrix, a row a line, nor an ITK transform ({str(error)[:120]})"
+            "not a 4x4 or 3x3 matrix, a row a line; also not JSON, or an ITK transform "
+            f"({str(error)[:120]})"
         ) from None
 
 
