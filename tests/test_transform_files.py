@@ -150,7 +150,8 @@ def test_fsl_matrices_agree_with_nitransforms(source, target):
 
 BAD = [
     ("1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n", "source= .* and target="),
-    ("", "not a 4x4"),
+    ("", "is empty"),
+    ("1 2 x", "not a 4x4"),
     (TEXT.replace(" 6\n", "\n"), "has 12 parameters, but the file has 11"),
     (TEXT.rpartition("Fixed")[0], "needs a centre"),
     (TEXT.replace("4 5", "4,5 5"), "4,5"),

@@ -24,14 +24,14 @@ def looks_like_labels(stack: Array) -> bool:
     if (values != values.round()).any() or values.min() == values.max():
         return False
     # The air in an 8-bit scan is flat too, so only the higher values are judged.
-    foreground = values[values > values.min()]
+    foreground = np.sort(values[values > values.min()])
     steps = np.abs(np.diff(values))
-    judged = values[:, 1:] >= np.median(foreground)
+    judged = values[:, 1:] >= foreground[len(foreground) // 2]
     # A scan whose voxels were doubled is flat at every other step.
     for phase in (np.s_[:, ::2], np.s_[:, 1::2]):
         if np.count_nonzero(steps[phase][judged[phase]]) > (1 - _MIN_FLAT) * judged[phase].sum():
             return False
     jumps = steps[judged & (steps > 0)]
     # A smooth image is flat in places once rounded, but then it climbs by ones.
-    few = len(np.unique(foreground)) <= _FEW_VALUES
+    few = bool(np.count_nonzero(np.diff(foreground)) < _FEW_VALUES)
     return few or bool(2 * np.count_nonzero(jumps > 1) > len(jumps))

@@ -95,7 +95,8 @@ def _from_set(
         subjects = [Subject(saved.names[item], None, range(item, item + 1))]
     elif options.inverse:  # The inputs lie on the template's grid, which tells of no subject.
         subjects = [subject._replace(grid=None) for subject in subjects]
-    plans, flagged = [], {}
+    plans: list[_Plan] = []
+    flagged: dict[str, str] = {}
     for scan, owner in zip(scans, owners_of(scans, subjects, "items"), strict=True):
         items = subjects[owner].items_for(scan)
         grid = saved.item_grids[items[0]] if options.inverse and saved.grid else saved.grid

@@ -58,9 +58,9 @@ def warp_stored(
 ) -> Array:
     """Move one of a file's items; palette indices are never blended."""
     order = options.order if file.palette is None else 0
-    return pc.warp(
-        item, transform, shape=shape, order=order, fill=options.fill, workers=options.workers
-    )
+    fill, workers = options.fill, options.workers
+    moved: Array = pc.warp(item, transform, shape=shape, order=order, fill=fill, workers=workers)
+    return moved
 
 
 def write_files(

@@ -62,10 +62,14 @@ def align(
     given = ScanInputs(paths, options, console)
     masks, starts = given.masks(options.source_mask), given.starts(options.init)
     output.protect(filter(None, [*given.paths, options.target, options.target_mask]))
-    images: tuple[Any, Any] = given.scans, target
-    files: dict[str, Any] = {"source_mask": masks, "target_mask": options.target_mask}
+    sources: Any = given.scans
+    files: dict[str, Any] = {
+        "target": target,
+        "source_mask": masks,
+        "target_mask": options.target_mask,
+    }
     with console.progress("aligning") as progress:
-        results = pc.align_many(*images, init=starts, progress=progress, **files, **settings)
+        results = pc.align_many(sources, init=starts, progress=progress, **files, **settings)
 
     still = pc.Transform(np.eye(target.ndim + 1), space="world")
     starts = [pc.Transform(t.matrix, space="world") for t in starts or [still] * len(results)]

@@ -88,14 +88,14 @@ def stored_voxels(proxy: Any) -> Array:
         if wanted > _MAX_GZIP_RATIO * path.stat().st_size and path.suffix not in (".bz2", ".zst"):
             raise short
         data = np.empty(wanted, np.uint8)
-        with ImageOpener(os.fspath(path)) as stream:  # type: ignore[no-untyped-call]
+        with ImageOpener(os.fspath(path)) as stream:
             stream.seek(proxy.offset)
             for start in range(0, wanted, _PIECE):
                 piece = data[start : start + _PIECE]
-                if stream.readinto(piece) != len(piece):
+                if stream.readinto(piece.data) != len(piece):
                     raise short
             stream.read(_PIECE)  # Reaching the end checks gzip's sum.
-    return data.view(proxy.dtype).reshape(proxy.shape, order=proxy.order)
+    return np.asarray(data.view(proxy.dtype).reshape(proxy.shape, order=proxy.order))
 
 
 def save(path: Path, image: Any, scaling: tuple[float, float] = (1, 0)) -> None:

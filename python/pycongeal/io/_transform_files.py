@@ -44,6 +44,8 @@ def read_foreign(path: Path) -> Foreign:
         for mark, what in _NOT_READ.items():
             if data.startswith(mark):
                 raise ValueError(what)
+        if not data:
+            raise ValueError("the file is empty")
         if len(data) > _MAX_BYTES:
             raise ValueError("too large for a linear transform; deformation fields are not read")
         if _itk.is_matlab(data):
