@@ -1,1 +1,256 @@
-BiasResult = remove_bias = None
+"""Removal of smooth bias fields from images and volumes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pycongeal import _core
+from pycongeal._arrays import Array, Layout, as_pixels
+from pycongeal._items import item_layout, read_items
+from pycongeal._options import Progress, choice, spacing_matrix, thread_count
+from pycongeal._scans import Scan, as_scan, as_scans, is_path, is_scan
+from pycongeal._status import Status
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from PIL.Image import Image
+
+# In the order of the core's enumerations.
+MODES = ("full", "joint")
+BASES = ("cosine", "polynomial")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BiasResult:
+    """What `remove_bias` found.
+
+    The images come as they were given: one for one by itself, an array for an array, and otherwise
+    a list. Each lies on its input's grid, and is a nibabel image if the input was a scan.
+
+    Attributes
+    ----------
+    corrected, fields : float32 images
+        Each input is ``corrected * field``. A field is finite and positive everywhere, and is 1
+        for an item that is not `ok`.
+    masks : bool images
+        Where each field was fitted. In a nibabel image they are 0 and 1.
+    ok : ndarray of bool
+        Whether each item was corrected. Each volume of a time series is an item.
+    status : tuple of Status
+        If not, why.
+    mode, basis : str
+        What was used.
+    ndim : int
+        2 for images, 3 for volumes.
+    """
+
+    corrected: Any
+    fields: Any
+    masks: Any
+    ok: Array
+    status: tuple[Status, ...]
+    mode: str
+    basis: str
+    ndim: int
+
+    def plot(self) -> Image:
+        """Return a picture of some items before and after, beside their fields."""
+        from pycongeal._bias_picture import draw
+
+        return draw(self)
+
+    def __repr__(self) -> str:
+        return (
+            f"BiasResult({self.ok.sum()} of {len(self.ok)} ok, {self.ndim}-D, "
+            f"mode={self.mode!r}, basis={self.basis!r})"
+        )
+
+
+def remove_bias(
+    items: Any,
+    *,
+    mode: str = "full",
+    mask: Any = None,
+    basis: str = "cosine",
+    stiffness: float = 1,
+    equalise: bool = False,
+    spacing: ArrayLike | None = None,
+    workers: int | None = None,
+    progress: Progress = None,
+) -> BiasResult:
+    """Divide images by the smooth fields that minimise the entropy of their pixel stacks.
+
+    Parameters
+    ----------
+    items : array_like of shape (N, *shape), a sequence of images, or one image
+        Grey 2-D or 3-D images of any sizes: arrays, nibabel images or paths. An array of three
+        axes is N slices, so pass one volume as ``[volume]``. Pixels that are not finite and
+        positive are left out of the fit.
+    mode : {"full", "joint"}
+        "full" makes each tissue uniform within each image. "joint" aligns two or more images and
+        makes them agree with each other, so it keeps what they share, be it anatomy or bias.
+    mask : image, or a sequence with an image or None for each item, optional
+        Nonzero where to fit, on the item's own grid. By default, all but the dark background.
+    basis : {"cosine", "polynomial"}
+        The functions whose sum is the logarithm of a field.
+    stiffness : float
+        A factor on the cost of bending. Below 1, a field follows finer detail, anatomy included.
+    equalise : bool
+        Whether to give the corrected images one median inside their masks: the middle one of
+        their own. By default each keeps its scale, its field having a geometric mean of 1 there.
+    spacing : sequence of float, optional
+        For arrays, the size of a pixel along each axis.
+    workers : int, optional
+        Threads to use; by default every CPU that the process may use. The result is the same.
+    progress : callable, optional
+        Called now and then with the fraction done.
+
+    Returns
+    -------
+    BiasResult
+        An item that is blank, or in "joint" does not belong, is flagged and left as it is.
+
+    Notes
+    -----
+    "full" assumes a few kinds of material, each of one brightness. It takes a slow change in the
+    scene itself for bias, and removes it.
+
+    References
+    ----------
+    E. Learned-Miller, "Data driven image models through continuous joint alignment", IEEE
+    Transactions on Pattern Analysis and Machine Intelligence 28(2), 2006.
+    """
+    mode_index, basis_index = choice("mode", mode, MODES), choice("basis", basis, BASES)
+    threads = thread_count(workers)
+    if not (is_scan(items) or is_path(items) or hasattr(items, "__len__")):
+        items = list(items) if hasattr(items, "__iter__") else items
+    scans = as_scans(items, threads)
+    if scans and spacing is not None:
+        raise ValueError("spacing is for arrays; scans have their voxel sizes in their headers")
+    given = _Scans(scans) if scans else _Arrays(items, spacing, threads)
+
+    fit = _core.remove_bias(
+        given.stacks,
+        world_from_index=given.world_from_index,
+        scanner=bool(scans),
+        mode=mode_index,
+        basis=basis_index,
+        stiffness=stiffness,
+        equalise=equalise,
+        masks=_mask_stacks(mask, given),
+        workers=threads,
+        progress=progress,
+    )
+
+    def in_kind(stacks: list[Array]) -> Any:
+        images = given.images(stacks)
+        if is_scan(items) or (is_path(items) and len(images) == 1):
+            return images[0]
+        if hasattr(items, "shape"):
+            return stacks[0].reshape(items.shape)
+        return images
+
+    status = tuple(map(Status, fit["status"]))
+    return BiasResult(
+        corrected=in_kind(fit["corrected"]),
+        fields=in_kind(fit["fields"]),
+        masks=in_kind([stack.view(bool) for stack in fit["masks"]]),
+        ok=np.array([one is Status.OK for one in status]),
+        status=status,
+        mode=mode,
+        basis=basis,
+        ndim=given.ndim,
+    )
+
+
+class _Scans:
+    """nibabel images as the core's stacks, and back."""
+
+    def __init__(self, scans: list[Scan]) -> None:
+        self.ndim = scans[0].ndim
+        for scan in scans:
+            if scan.ndim != self.ndim:
+                raise ValueError(f"{scan.name} and {scans[0].name} are a slice and a volume")
+        self.stacks = [scan.stack for scan in scans]
+        self.world_from_index = np.array([scan.world_from_index for scan in scans])
+        self._scans = scans
+        #: For each image that is returned, how many items it holds.
+        self.lengths = [len(stack) for stack in self.stacks]
+
+    def images(self, stacks: list[Array]) -> list[Any]:
+        return [scan.like(stack) for scan, stack in zip(self._scans, stacks, strict=True)]
+
+    def mask(self, mask: Any, index: int, name: str) -> Array:
+        scan, own = self._scans[index], as_scan(mask, name)
+        if own is None:
+            array = as_pixels(mask, name)
+            if (*array.shape, 1)[: max(array.ndim, 3)] == scan.grid.shape:
+                return scan.grid.to_stack(array)
+        elif own.grid.matches(scan.grid) and len(own.stack) == 1:
+            return own.stack
+        raise ValueError(
+            f"{name} is not one image on the grid of {scan.name}; resample it with warp, order=0"
+        )
+
+
+class _Arrays:
+    """Arrays, and files that are not scans, as the core's stacks, and back."""
+
+    def __init__(self, items: Any, spacing: ArrayLike | None, workers: int) -> None:
+        groups, channel_axis = read_items(items, "auto", workers, "items")
+        if hasattr(items, "shape") and groups[0].ndim == 2:
+            groups = [groups[0][None]]
+        if not sum(map(len, groups)):
+            raise ValueError("items is empty")
+        self._shapes = [group.shape[1:] for group in groups for _ in group]
+        first = self._shapes[0]
+        layout = item_layout(first, channel_axis)
+        for index, shape in enumerate(self._shapes):
+            if len(shape) != len(first):
+                raise ValueError(f"item {index} has shape {shape}, but item 0 has {first}")
+        if layout.channel_axis is not None and first[-1] > 1:
+            raise ValueError(
+                f"the items end in an axis of length {first[-1]}, which is colour; convert them to "
+                "grey or pass each channel as an image, or if that axis is space, move it first"
+            )
+        if layout.ndim not in (2, 3):
+            raise ValueError(f"an item of shape {first} is not a 2-D or 3-D image")
+        self.ndim = layout.ndim
+        self.stacks = [layout.to_stack(group) for group in groups]
+        self.world_from_index = spacing_matrix(spacing, self.ndim)[None]
+        self.lengths = [1] * len(self._shapes)
+
+    def images(self, stacks: list[Array]) -> list[Any]:
+        images = (image for stack in stacks for image in stack)
+        return [image.reshape(shape) for image, shape in zip(images, self._shapes, strict=True)]
+
+    def mask(self, mask: Any, index: int, name: str) -> Array:
+        if is_path(mask):
+            mask = np.squeeze(np.concatenate(read_items(mask, "auto", 1, name).arrays))
+        array, shape = as_pixels(mask, name), self._shapes[index][: self.ndim]
+        if array.shape != shape:
+            raise ValueError(f"{name} has shape {array.shape}, but item {index} has {shape}")
+        return Layout(self.ndim, None).to_stack(array[None])
+
+
+def _mask_stacks(mask: Any, given: _Scans | _Arrays) -> list[Array | None]:
+    """Return the option `mask` as a stack of bytes, or None, for each item."""
+    if mask is None:
+        return []
+    count = len(given.lengths)
+    several = isinstance(mask, Sequence) and not is_path(mask)
+    if isinstance(given, _Arrays) and getattr(mask, "ndim", 0) > given.ndim:
+        several = True
+    if several and len(mask) != count:
+        raise ValueError(f"mask has {len(mask)} masks for {count} items")
+    stacks: list[Array | None] = []
+    for index, length in enumerate(given.lengths):
+        one, name = (mask[index], f"mask[{index}]") if several else (mask, "mask")
+        if one is not None:
+            one = np.ascontiguousarray(np.abs(given.mask(one, index, name)) > 0).view(np.uint8)
+        stacks += [one] * length
+    return stacks

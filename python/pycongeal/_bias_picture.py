@@ -1,0 +1,100 @@
+"""The picture of a bias correction: slices before, after, and of the field."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from pycongeal._arrays import Array
+from pycongeal._picture import _CAPTION, _FLAG, _GAP, _INK, _NAME_LENGTH, _PAPER, _render, _sample
+from pycongeal._scans import is_scan
+from pycongeal._slices import views
+
+if TYPE_CHECKING:
+    from pycongeal._bias import BiasResult
+
+_ROWS = 4
+# Of the longest side of a slice, by the number of slices of an item.
+_SIDES = {1: 300, 3: 160}
+# The colours of a field: darkest, 1, and brightest.
+_COLOURS = np.array([[33, 102, 172], [247, 247, 247], [178, 24, 43]], np.float32)
+_OUTSIDE = 0.8  # The field is dimmed by this outside the mask.
+
+
+def draw(result: BiasResult, names: Sequence[str] | None = None) -> Image.Image:
+    """Draw a sample of the items, one to a row."""
+    items = [_listed(kind, result.ndim) for kind in (result.corrected, result.fields, result.masks)]
+    shown = _sample(result.ok, _ROWS)
+    rows = [_row(*(kind[index] for kind in items)) for index in shown]
+    panel = max(sum(tile.width + 1 for tile in panels[0]) for panels, _ in rows) + 2 * _GAP
+    heights = [max(tile.height for tile in panels[0]) + _CAPTION for panels, _ in rows]
+    picture = Image.new("RGB", (3 * panel, sum(heights) + _GAP), _PAPER)
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(14)
+    top = 0
+    for index, (panels, reach), height in zip(shown, rows, heights, strict=True):
+        name = names[index][-_NAME_LENGTH:] if names else f"item {index}"
+        after = "After" if result.ok[index] else f"Left as it was: {result.status[index].name}"
+        captions = f"Before: {name}", after, f"Field: blue {1 / reach:.2f}, red {reach:.2f}"
+        for column, (tiles, text) in enumerate(zip(panels, captions, strict=True)):
+            left, colour = _GAP + column * panel, _INK if result.ok[index] else _FLAG
+            pen.text((left, top + _GAP), text.encode("ascii", "replace").decode(), colour, font)
+            for tile in tiles:
+                picture.paste(tile, (left, top + _CAPTION))
+                left += tile.width + 1
+        top += height
+    return picture
+
+
+def _listed(images: Any, ndim: int) -> list[tuple[Array, Array | None]]:
+    """Return the pixels of each item, with its affine if it is a scan."""
+    if is_scan(images) or (isinstance(images, np.ndarray) and images.ndim == ndim):
+        images = [images]
+    items: list[tuple[Array, Array | None]] = []
+    for image in images:
+        if is_scan(image):
+            series = np.asarray(image.dataobj).reshape(*(*image.shape, 1)[:3], -1, order="F")
+            items += [(volume, image.affine) for volume in np.moveaxis(series, -1, 0)]
+        else:
+            items.append((image.reshape(image.shape[:ndim]), None))
+    return items
+
+
+def _slices(pixels: Array, affine: Array | None, middle: Array) -> list[Array]:
+    """Return the slices through the indices `middle`."""
+    if affine is not None:
+        through = affine[:3] @ [*middle, 1]
+        return [view.of(pixels, affine) for view in views(pixels.shape, affine, through)]
+    if pixels.ndim == 2:
+        return [pixels]
+    return [pixels.take(int(index), axis) for axis, index in enumerate(middle)]
+
+
+def _row(*kinds: tuple[Array, Array | None]) -> tuple[list[list[Image.Image]], float]:
+    """Return an item's tiles before, after and of the field, and the factor drawn reddest."""
+    mask = kinds[2][0]
+    middle = np.argwhere(mask).mean(axis=0) if mask.any() else np.array(mask.shape) // 2
+    after, fields, masks = (_slices(*kind, middle) for kind in kinds)
+    before = [plane * field for plane, field in zip(after, fields, strict=True)]
+
+    def inside(planes: list[Array]) -> Array:
+        values = np.concatenate([p[m > 0.5] for p, m in zip(planes, masks, strict=True)])
+        return np.append(values[np.isfinite(values)], [] if values.size else [1])
+
+    white = max(float(np.percentile(inside(before), 99.5)), np.finfo(np.float32).tiny)
+    reach = max(float(np.percentile(np.abs(np.log(inside(fields))), 99)), 0.05)
+    zoom = _SIDES[len(after)] / max(max(plane.shape) for plane in after)
+
+    def tile(plane: Array, high: float) -> Image.Image:
+        return _render(np.atleast_3d(plane), (0, high), max(1, round(zoom * max(plane.shape))))
+
+    def coloured(field: Array, wanted: Array) -> Array:
+        level = np.nan_to_num(np.log(field))
+        colours = [np.interp(level, (-reach, 0, reach), channel) for channel in _COLOURS.T]
+        return np.asarray(np.dstack(colours) * np.where(wanted > 0.5, 1, _OUTSIDE)[..., None])
+
+    panels = [[tile(plane, white) for plane in planes] for planes in (before, after)]
+    panels.append([tile(coloured(*pair), 255) for pair in zip(fields, masks, strict=True)])
+    return panels, float(np.exp(reach))
