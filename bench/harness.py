@@ -13,6 +13,8 @@ import numpy as np
 # Contenders take turns for about this long, and at least twice, so that a slow spell of the
 # machine falls on all of them.
 SECONDS = 2.0
+# A run longer than this evens those out by itself, and is made once.
+SLOW = 4.0
 
 
 @dataclass
@@ -52,14 +54,16 @@ def peak_megabytes(call: Callable[[], Any]) -> float:
     return status_megabytes("VmHWM") - before
 
 
-def milliseconds(case: Case, inputs: Sequence[Any], threads: int) -> np.ndarray:
-    """For each contender, the mean over inputs of its best time."""
-    best = np.full((len(case.contenders), len(inputs)), np.inf)
+def milliseconds(calls: Sequence[Callable], inputs: Sequence[Any], threads: int) -> np.ndarray:
+    """For each call, the mean over inputs of its best time."""
+    best = np.full((len(calls), len(inputs)), np.inf)
     deadline, rounds = time.perf_counter() + SECONDS, 0
     while rounds < 2 or time.perf_counter() < deadline:
         rounds += 1
-        for c, call in enumerate(case.contenders.values()):
+        for c, call in enumerate(calls):
             for i, one in enumerate(inputs):
+                if SLOW < best[c, i] < np.inf:
+                    continue
                 start = time.perf_counter()
                 call(one, threads)
                 best[c, i] = min(best[c, i], time.perf_counter() - start)
@@ -67,14 +71,19 @@ def milliseconds(case: Case, inputs: Sequence[Any], threads: int) -> np.ndarray:
 
 
 def measure(case: Case, thread_counts: Sequence[int]) -> list[Row]:
-    inputs = case.inputs()
-    times = np.array([milliseconds(case, inputs[: case.timed], n) for n in thread_counts]).T
-    return [
-        Row(
-            name,
-            case.quality(inputs, [call(one, 1) for one in inputs]),
-            peak_megabytes(lambda call=call: call(inputs[0], 1)),
-            list(spent),
-        )
-        for (name, call), spent in zip(case.contenders.items(), times, strict=True)
-    ]
+    inputs, calls = case.inputs(), list(case.contenders.values())
+    rows, slow = [], {}
+    for c, (name, call) in enumerate(case.contenders.items()):
+        outputs, start = [], time.perf_counter()
+        megabytes = peak_megabytes(lambda call=call, kept=outputs: kept.append(call(inputs[0], 1)))
+        if (seconds := time.perf_counter() - start) > SLOW and len(inputs) == 1:
+            slow[c] = 1e3 * seconds
+        outputs += [call(one, 1) for one in inputs[1:]]
+        rows.append(Row(name, case.quality(inputs, outputs), megabytes, []))
+    for threads in thread_counts:
+        known = slow if threads == 1 else {}
+        left = [c for c in range(len(calls)) if c not in known]
+        times = milliseconds([calls[c] for c in left], inputs[: case.timed], threads)
+        for c, spent in (known | dict(zip(left, times, strict=True))).items():
+            rows[c].milliseconds.append(spent)
+    return rows

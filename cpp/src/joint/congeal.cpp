@@ -20,6 +20,8 @@ constexpr double kWantedError = 0.007;
 constexpr double kFewestSamples = 1 << 15;
 // If less of a level's detail than this is signal, the next finer level would only add noise.
 constexpr double kLeastSignal = 0.4;
+// Below this score, the scans of different people have no finer detail in common.
+constexpr double kLeastLikeness = 0.7;
 
 double tolerance_below(int level, const Precision& precision) {
   const double noise = std::min(kErrorShare * 2 * precision.error, kShiftTolerance);
@@ -43,14 +45,16 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
   const Samples overview = whole(coarsest);
   Samples samples = whole(coarsest);
   double tolerance = coarsest > 0 ? kCoarseTolerance : kFineTolerance;
+  const bool oriented = options.scanner && frame.grid().dims() == 3;  // By a search of its own.
   bool constrained = false;
-  Verdict verdict(shard.items.size());
+  Verdict verdict(shard.items.size(), options.scanner);
 
   for (int level = coarsest; shard.members().size() >= 2; --level) {
     Recipe recipe(result.features, options.criterion, shard.two_level());
     if (options.features == Features::automatic && recipe.features == Features::intensity) {
       recipe.loss.tail *= 3;  // The residuals were found to be noise, with few outliers.
     }
+    recipe.soften = options.scanner && level == 0;
     shard.enter(samples, recipe);
     if (level == coarsest) {
       const Family shifts(Model::translation, family.dims());
@@ -62,14 +66,17 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
     }
     Stage stage(shard, samples, family, recipe, tolerance, job);
     stage.settle();
-    if (level == judged) rescue_strays(stage, overview);
+    if (level == judged && !oriented) rescue_strays(stage, overview);
     if (level <= judged && verdict.update(shard.items, level)) stage.resettle();
     const Precision precision =
         level > 0 || !constrained ? assess_precision(stage, level > judged) : Precision{};
     constrained |= precision.constrained;
     close(stage, result.entropy);
     job.reach(std::ldexp(0.99, -level));
-    if (level == 0 || (verdict.coherent() && constrained && precision.signal < kLeastSignal)) break;
+    const bool exhausted =
+        precision.signal < kLeastSignal || (oriented && recipe.features == Features::contrast &&
+                                            shard.median_score() < kLeastLikeness);
+    if (level == 0 || (verdict.coherent() && constrained && exhausted)) break;
 
     if (recipe.features == Features::intensity) {
       for (Item& item : shard.items) item.descent.adopt_into(item.tones);
@@ -116,15 +123,14 @@ CongealResult congeal_onto(const Grid& grid, const std::vector<ImageView>& items
 CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions& options) {
   check_inputs(items, options);
   Job job(options.execution);
-  if (!options.scanner || !options.init.empty())
-    return congeal_onto(template_grid(items, options), items, options, job);
+  if (!options.scanner) return congeal_onto(template_grid(items, options), items, options, job);
 
   const Study study(items, options, job);
   CongealOptions planned = options;
   planned.init = study.starts;
   if (!study.mask.empty()) planned.mask = ImageView(study.mask.data(), study.grid);
   CongealResult result = congeal_onto(study.grid, items, planned, job);
-  if (!study.centred.empty()) result.starts = study.centred;
+  if (!study.before.empty()) result.starts = study.before;
   return result;
 }
 

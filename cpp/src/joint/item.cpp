@@ -1,6 +1,7 @@
 #include "joint/item.hpp"
 
 #include "image/features.hpp"
+#include "image/filter.hpp"
 
 namespace congeal {
 
@@ -19,6 +20,7 @@ Recipe::Recipe(Features kind, Criterion criterion, bool two_level) : features(ki
 }
 
 Patches Item::extract(const Samples& samples, const Recipe& recipe) const {
+  constexpr double kSoftening = 0.7;  // In pixels.
   const int level = samples.level();
   const int reach = recipe.features == Features::contrast ? kContrastReach : 0;
   return {pyramid.lattice(level), samples, pose, reach, [&](const Box& box) {
@@ -28,7 +30,9 @@ Patches Item::extract(const Samples& samples, const Recipe& recipe) const {
               case Features::bins:
                 return soft_bins(pyramid.read(level, box));
               default:
-                return pyramid.read(level, box, recipe.loss.fit_tone ? tones : std::vector<Tone>{});
+                Image grey =
+                    pyramid.read(level, box, recipe.loss.fit_tone ? tones : std::vector<Tone>{});
+                return recipe.soften ? blur(grey, kSoftening) : std::move(grey);
             }
           }};
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/median.hpp"
 #include "solve/search.hpp"
 
 namespace congeal {
@@ -130,12 +129,6 @@ bool jump_all(Stage& stage, std::vector<Doubt> doubts, const Samples& overview,
   return any_moves(0, probes) && any_moves(probes, doubts.size());
 }
 
-double median_score(const std::vector<Item>& items) {
-  std::vector<double> scores;
-  for (const Item& item : items) scores.push_back(item.usable ? item.agreement.score : NAN);
-  return median(scores);
-}
-
 // To the mean of the others, which is the less noisy goal.
 bool jump_to_template(Stage& stage, const Samples& overview) {
   std::vector<Doubt> doubts;
@@ -147,7 +140,7 @@ bool jump_to_template(Stage& stage, const Samples& overview) {
     members.push_back(&item);
   }
   // Subtler doubts arise only among close matches, and the leader has seen to those.
-  const double good = median_score(stage.shard.items);
+  const double good = stage.shard.median_score();
   const auto is_fair = [&](const Doubt& doubt) { return doubt.score >= kDoubtShare * good; };
   doubts.erase(std::remove_if(doubts.begin(), doubts.end(), is_fair), doubts.end());
   return jump_all(stage, doubts, overview, members, stage.table, good);
@@ -177,7 +170,7 @@ bool jump_to_leader(Stage& stage, const Samples& overview) {
   // Among many drawn shapes that fit each other well, none is a copy of the leader unless one
   // already shows it.
   const bool merely_alike = stage.shard.two_level() && doubts.size() >= kMany &&
-                            good < kCopyScore && median_score(items) > kUnprovenGood;
+                            good < kCopyScore && stage.shard.median_score() > kUnprovenGood;
   if (merely_alike) return false;
   return jump_all(stage, doubts, overview, {&leader}, fine.table, good);
 }

@@ -91,6 +91,12 @@ std::vector<const float*> Shard::members(std::size_t first, std::size_t step) co
   return values;
 }
 
+double Shard::median_score() const {
+  std::vector<double> scores;
+  for (const Item& item : items) scores.push_back(item.usable ? item.agreement.score : NAN);
+  return median(scores);
+}
+
 void Shard::enter(const Samples& samples, const Recipe& recipe) {
   for (Item& item : items) item.patches = {};
   for_each_item(2.0 * samples.size(), [&](Item& item, auto) {

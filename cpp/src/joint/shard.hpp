@@ -30,6 +30,8 @@ class Shard {
   int channels() const { return channels_; }
   /// The members' values at the samples: all, or every `step`-th from the `first`.
   std::vector<const float*> members(std::size_t first = 0, std::size_t step = 1) const;
+  /// Of the usable items' agreements.
+  double median_score() const;
 
   /// Reduces each item to its working form for a level.
   void enter(const Samples& samples, const Recipe& recipe);

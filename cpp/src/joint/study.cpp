@@ -3,6 +3,7 @@
 #include "core/median.hpp"
 #include "geometry/poses.hpp"
 #include "image/filter.hpp"
+#include "joint/inputs.hpp"
 #include "solve/orient.hpp"
 
 namespace congeal {
@@ -24,21 +25,31 @@ bool share_grid(const std::vector<ImageView>& items) {
   });
 }
 
-/// Each item's pose from the frame of one leader's sketch, and which of them match it.
-struct Oriented {
-  std::vector<Matrix> poses;
+struct Layout {
+  /// For each item, from its sketch's frame to the template's world.
+  std::vector<Matrix> places;
+  /// The items that seem to belong.
   std::vector<std::size_t> members;
 };
 
-Oriented orient(const std::vector<Sketch>& sketches, const std::vector<std::size_t>& usable,
-                Model model, int dims, Job& job) {
-  // A score that leaves no doubt; and the share of the usual one that a member has.
-  constexpr double kSure = 0.65, kMemberShare = 0.6, kLed = 0.4;
+Point mean_centre(const std::vector<Sketch>& sketches, const std::vector<std::size_t>& members) {
+  Point centre = Point::Zero();
+  for (const std::size_t i : members) centre += sketches[i].centre / members.size();
+  return centre;
+}
+
+/// Turns the scans to match one of them. The template then has the reference's pose in the world,
+/// or the members' mean pose.
+Layout orient(const std::vector<Sketch>& sketches, const std::vector<std::size_t>& usable,
+              const CongealOptions& options, int dims, Job& job) {
+  constexpr double kSure = 0.65;        // With less, a wide search is made.
+  constexpr double kLed = 0.4;          // With less as the usual score, another leader is tried.
+  constexpr double kMemberShare = 0.6;  // Of the usual score.
   std::vector<Orienter::Found> best(sketches.size(), {Matrix::Identity(), 0});
   double usual = 0;
   // The first scan may be the one that does not belong.
   for (const std::size_t leader : a_few(usable)) {
-    const Orienter orienter(sketches[leader], model, dims);
+    const Orienter orienter(sketches[leader], options.model, dims);
     std::vector<Orienter::Found> found = best;
     std::vector<double> scores(sketches.size(), NAN);
     job.parallel_for(std::ptrdiff_t(usable.size()), 1e6, [&](std::ptrdiff_t k) {
@@ -51,20 +62,26 @@ Oriented orient(const std::vector<Sketch>& sketches, const std::vector<std::size
     if (median(scores) > usual) usual = median(scores), best = found;
     if (usual > kLed) break;
   }
-  Oriented oriented;
-  for (std::size_t i = 0; i < best.size(); ++i) {
-    const bool member = best[i].score > kMemberShare * usual;
-    oriented.poses.push_back(best[i].pose);
-    if (member) oriented.members.push_back(i);
-  }
-  if (oriented.members.empty()) oriented.members = usable;
-  return oriented;
+
+  Layout layout;
+  std::copy_if(usable.begin(), usable.end(), std::back_inserter(layout.members),
+               [&](std::size_t i) { return best[i].score >= kMemberShare * usual; });
+  const std::vector<std::size_t> fixed =
+      options.reference ? std::vector{std::size_t(*options.reference)} : layout.members;
+  PoseSum sum;
+  for (const std::size_t i : fixed) sum.add(best[i].pose, dims);
+  const Matrix gauge = sum.centring(Family(Model::rigid, dims)),
+               world = translation(mean_centre(sketches, fixed));
+  for (const Orienter::Found& found : best)
+    layout.places.push_back(world * (found.pose * gauge).inverse());
+  return layout;
 }
 
 /// A grid along the world's axes, in the order that a typical item's lie in memory, with the median
-/// voxel size, that holds every member's body. `placed` takes each sketch's frame to the world.
+/// voxel size, that holds every member's body.
 Grid grid_around(const std::vector<ImageView>& items, const std::vector<Sketch>& sketches,
-                 const std::vector<Matrix>& placed, const std::vector<std::size_t>& members) {
+                 const Layout& layout) {
+  const auto& [placed, members] = layout;
   constexpr double kMargin = 0.12;  // Of a body's radius: room for faint edges, and for the fit.
   const int dims = items[0].grid.dims();
   Eigen::AlignedBox3d box;
@@ -109,74 +126,88 @@ Grid grid_around(const std::vector<ImageView>& items, const std::vector<Sketch>&
   return grid;
 }
 
-}  // namespace
-
-std::vector<std::uint8_t> body_mask(const std::vector<const Sketch*>& sketches,
-                                    const std::vector<Matrix>& placed, const Grid& grid, Job& job) {
-  constexpr double kBlur = 1.0, kCut = 0.3;
+/// Where most members have their main body. Its rim is left out: there the skull and scalp, whose
+/// thickness varies, would pull against the brain.
+std::vector<std::uint8_t> body_mask(const std::vector<Sketch>& sketches, const Layout& layout,
+                                    const Grid& grid, Job& job) {
+  const std::vector<std::size_t> few = a_few(layout.members);
+  constexpr double kMost = 0.7;
   const Lattice full{grid.shape, to_matrix(grid.world_from_index)};
-  const Lattice coarse = full.reduce(sketches[0]->radius / 19);
-  std::vector<Image> bodies(sketches.size());
-  job.parallel_for(std::ptrdiff_t(sketches.size()), 1e6, [&](std::ptrdiff_t k) {
-    const Image body = main_body(sketches[k]->image);
+  const Lattice coarse = full.reduce(sketches[few[0]].radius / 19);
+  std::vector<Image> bodies(few.size());
+  job.parallel_for(std::ptrdiff_t(few.size()), 1e6, [&](std::ptrdiff_t k) {
+    const Image body = main_body(sketches[few[k]].image);
     bodies[k] = Image(coarse, 1, false);
-    sample(body, 0, (placed[k] * body.lattice.frame_from_index).inverse() * coarse.frame_from_index,
-           coarse.shape, 0, bodies[k].channel(0));
+    sample(
+        body, 0,
+        (layout.places[few[k]] * body.lattice.frame_from_index).inverse() * coarse.frame_from_index,
+        coarse.shape, 0, bodies[k].channel(0));
   });
   for (std::size_t k = 1; k < bodies.size(); ++k)
     std::transform(bodies[k].channel(0), bodies[k].channel(1), bodies[0].channel(0),
                    bodies[0].channel(0), std::plus<>());
   Buffer shares(full.size());
-  sample(blur(bodies[0], kBlur), 0, coarse.frame_from_index.inverse() * full.frame_from_index,
+  sample(blur(bodies[0], 1), 0, coarse.frame_from_index.inverse() * full.frame_from_index,
          full.shape, 0, shares.data());
   std::vector<std::uint8_t> mask(full.size());
   std::transform(shares.data(), shares.data() + full.size(), mask.begin(),
-                 [least = float(kCut * bodies.size())](float share) { return share > least; });
+                 [least = float(kMost * bodies.size())](float share) { return share > least; });
   if (std::find(mask.begin(), mask.end(), 1) == mask.end()) mask.clear();
   return mask;
 }
 
+}  // namespace
+
 Study::Study(const std::vector<ImageView>& items, const CongealOptions& options, Job& job)
-    : grid(items[options.reference.value_or(0)].grid) {
-  const int dims = grid.dims();
+    : grid(template_grid(items, options)), before(options.init), starts(options.init) {
   std::vector<Sketch> sketches(items.size());
   job.parallel_for(std::ptrdiff_t(items.size()), double(grid.size()), [&](std::ptrdiff_t i) {
     sketches[i] = {items[i], options.item_masks.empty() ? ImageView{} : options.item_masks[i]};
   });
-  std::vector<std::size_t> usable;
+  Layout layout;
   for (std::size_t i = 0; i < items.size(); ++i) {
-    if (!sketches[i].is_blank()) usable.push_back(i);
+    if (!sketches[i].is_blank()) layout.members.push_back(i);
   }
-  if (usable.empty()) return;
-  const auto [poses, members] = orient(sketches, usable, options.model, dims, job);
+  if (layout.members.empty()) return;
+  const auto sketch_from_index = [&](std::size_t i) -> Matrix {
+    return translation(-sketches[i].centre) * to_matrix(items[i].grid.world_from_index);
+  };
 
-  // The template has the reference's pose in the world, or the members' mean pose.
-  PoseSum sum;
-  Point centre = Point::Zero();
-  for (const std::size_t i :
-       options.reference ? std::vector{std::size_t(*options.reference)} : members)
-    sum.add(poses[i], dims);
-  const Matrix gauge = sum.centring(Family(Model::rigid, dims));
-  for (const std::size_t i : members) centre += sketches[i].centre / members.size();
-  if (options.reference) centre = sketches[*options.reference].centre;
-  std::vector<Matrix> placed;
-  for (const Matrix& pose : poses) placed.push_back(translation(centre) * (pose * gauge).inverse());
-
-  if (!options.reference && !options.mask && !options.shape && !share_grid(items))
-    grid = grid_around(items, sketches, placed, members);
-  const Matrix index_from_world = to_matrix(grid.world_from_index).inverse();
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    const Matrix own = translation(-sketches[i].centre) * to_matrix(items[i].grid.world_from_index);
-    centred.push_back(to_transform(index_from_world * translation(centre) * own, dims));
-    starts.push_back(to_transform(index_from_world * placed[i] * own, dims));
+  if (starts.empty()) {
+    const bool shared = share_grid(items);
+    const Point centre = options.reference ? sketches[*options.reference].centre
+                                           : mean_centre(sketches, layout.members);
+    for (const Sketch& sketch : sketches)
+      layout.places.push_back(translation(shared ? sketch.centre : centre));
+    const Layout unturned = layout;
+    // Bounds are from the start, so a search would defeat them.
+    if (std::isinf(options.bounds.shift) && std::isinf(options.bounds.rotation))
+      layout = orient(sketches, layout.members, options, grid.dims(), job);
+    if (!options.reference && !options.mask && !options.shape && !shared)
+      grid = grid_around(items, sketches, layout);
+    if (options.shape && !options.reference && !options.mask) {
+      const Matrix world = to_matrix(grid.world_from_index);
+      const Point middle = map_point(world, (to_point(grid.shape) - Point::Ones()) / 2);
+      grid.world_from_index = to_transform(translation(centre - middle) * world, grid.dims());
+    }
+    const Matrix index_from_world = to_matrix(grid.world_from_index).inverse();
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const auto start = [&](const Layout& laid) {
+        return to_transform(index_from_world * laid.places[i] * sketch_from_index(i), grid.dims());
+      };
+      before.push_back(shared && !options.shape ? Transform(grid.dims()) : start(unturned));
+      starts.push_back(int(i) == options.reference ? Transform(grid.dims())
+                       : sketches[i].is_blank()    ? before[i]
+                                                   : start(layout));
+    }
+  } else {
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      layout.places.push_back(to_matrix(grid.world_from_index) * to_matrix(starts[i]) *
+                              checked_inverse(sketch_from_index(i), "affine"));
+    }
   }
-  constexpr int kNoMask = 0;
-  if (options.mask || options.model <= Model::rigid || kNoMask) return;
-  std::vector<const Sketch*> few;
-  std::vector<Matrix> places;
-  for (const std::size_t i : a_few(members))
-    few.push_back(&sketches[i]), places.push_back(placed[i]);
-  mask = body_mask(few, places, grid, job);
+  // A rigid fit is of one head, all of which helps.
+  if (!options.mask && options.model > Model::rigid) mask = body_mask(sketches, layout, grid, job);
 }
 
 }  // namespace congeal

@@ -11,9 +11,9 @@ struct Study {
   Study(const std::vector<ImageView>& items, const CongealOptions& options, Job& job);
 
   Grid grid;
-  /// From each item's indices to the grid's: with only their centres brought together, and turned
-  /// to match.
-  std::vector<Transform> centred, starts;
+  /// From each item's indices to the grid's: as the headers or the centres have it, and turned to
+  /// match. They are empty if all the items are blank.
+  std::vector<Transform> before, starts;
   /// On the grid; empty to look everywhere.
   std::vector<std::uint8_t> mask;
 };

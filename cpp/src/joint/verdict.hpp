@@ -8,7 +8,9 @@ namespace congeal {
 /// levels, so each item is judged at the level where the set agrees most significantly.
 class Verdict {
  public:
-  explicit Verdict(std::size_t items) : agreements_(items), matched_(items) {}
+  /// Nothing can hide part of a scan, so `of_scans`, one that matches in part has been spoiled.
+  Verdict(std::size_t items, bool of_scans)
+      : agreements_(items), matched_(items), of_scans_(of_scans) {}
 
   /// Takes in the agreements before any fitting, which owe nothing to it.
   void meet(const std::vector<Item>& items);
@@ -30,6 +32,7 @@ class Verdict {
 
   std::vector<Agreement> agreements_;
   std::vector<bool> matched_;
+  bool of_scans_;
   bool alike_at_start_ = false, most_agree_ = false, coherent_ = false;
   double significance_ = -HUGE_VAL;
   int level_ = -1;

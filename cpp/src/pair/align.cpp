@@ -1,6 +1,5 @@
-#include "congeal/align.hpp"
+#include "pair/align.hpp"
 
-#include "core/require.hpp"
 #include "image/defects.hpp"
 #include "pair/fine.hpp"
 
@@ -10,29 +9,6 @@ namespace {
 // A source with less than this share of the target's pixels takes the part of the reference, whose
 // samples should nearly all fall on the other image.
 constexpr double kSmallShare = 0.7;
-
-void check(const MaskedImage& input, const std::string& name) {
-  check_view(input.image, "the " + name);
-  if (input.mask.data) check_window(input.mask, input.image.grid.shape, name + "_mask");
-}
-
-void check(const std::vector<MaskedImage>& sources, const MaskedImage& target,
-           const std::vector<Transform>& init, const AlignOptions& options) {
-  const int dims = target.image.grid.dims();
-  check(target, "target");
-  require(init.empty() || init.size() == sources.size(), "init has ", init.size(),
-          " transforms for ", sources.size(), " sources");
-  require(options.method != Method::clkn || dims == 2, "method \"clkn\" is for 2-D images");
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    check(sources[i], "source");
-    require(
-        sources[i].image.grid.dims() == dims && sources[i].image.channels == target.image.channels,
-        "a source and the target differ in dimension or in channels");
-    if (init.empty()) continue;
-    require(init[i].dims() == dims, "init is not ", dims, "-D");
-    checked_inverse(to_matrix(init[i]), "init");
-  }
-}
 
 // The share of the target's area that the source covers at its start, were it all in view.
 double relative_size(const Grid& source, const Grid& target, const Transform* init) {
@@ -86,16 +62,9 @@ std::vector<AlignResult> align_each(const std::vector<MaskedImage>& sources,
 
 }  // namespace
 
-AlignResult align(const MaskedImage& source, const MaskedImage& target,
-                  const std::optional<Transform>& init, const AlignOptions& options) {
-  return align_many({source}, target, init ? std::vector{*init} : std::vector<Transform>{},
-                    options)[0];
-}
-
-std::vector<AlignResult> align_many(const std::vector<MaskedImage>& sources,
-                                    const MaskedImage& target, const std::vector<Transform>& init,
-                                    const AlignOptions& options) {
-  check(sources, target, init, options);
+std::vector<AlignResult> align_images(const std::vector<MaskedImage>& sources,
+                                      const MaskedImage& target, const std::vector<Transform>& init,
+                                      const AlignOptions& options) {
   std::vector<ImageView> views{target.image};
   for (const MaskedImage& source : sources) views.push_back(source.image);
   const std::optional<Box> inside = sources.empty() ? std::nullopt : inside_padding(views);

@@ -10,8 +10,7 @@ namespace {
 /// Rotations within about 15 degrees of any other. In 3-D they lie on a super-Fibonacci spiral
 /// (Alexa 2022).
 std::vector<Matrix> all_rotations(int dims) {
-  constexpr int kTurns = 600;
-  const int count = dims == 2 ? 18 : kTurns;
+  const int count = dims == 2 ? 18 : 600;
   std::vector<Matrix> turns;
   for (int i = 0; i < count; ++i) {
     const double share = (i + 0.5) / count, angle = 2 * EIGEN_PI * (i + 0.5);
@@ -83,7 +82,7 @@ Orienter::Orienter(const Sketch& fixed, Model model, int dims)
 
 Orienter::Found Orienter::find(const Sketch& moving, bool wide) const {
   constexpr int kTried = 16, kFollowed = 3;
-  constexpr double kClearly = 1.15;
+  constexpr double kClearly = 1.15;  // Times the evidence: a brain also fits itself turned over.
   constexpr double kTolerance = 0.05;
   const Patches coarse = coarse_.features(moving, unit_), fine = fine_.features(moving, unit_);
   const Limits free{family_.dims()};

@@ -5,11 +5,16 @@
 namespace congeal {
 
 Samples::Samples(int level, double pixel, const Image& wanted)
-    : Samples(level, pixel, wanted, wanted.lattice.shape, {Shape{}}) {}
+    : Samples(level, pixel, wanted, wanted.lattice.shape, {Shape{}}) {
+  whole_ = true;
+}
 
 Samples::Samples(int level, double pixel, const Image& wanted, Shape box,
                  const std::vector<Shape>& corners)
-    : level_(level), pixel_(pixel), lattice_(wanted.lattice), whole_(box == lattice_.shape) {
+    : level_(level),
+      pixel_(pixel),
+      lattice_(wanted.lattice),
+      whole_(box == lattice_.shape && wanted.channels == 0) {
   using kernels::kBlock;
   constexpr int kRunSamples = 2048;
   const int cols = box[2], rows = box[0] * box[1];
