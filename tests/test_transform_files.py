@@ -187,14 +187,15 @@ def test_what_a_format_cannot_hold_is_refused():
     ("kind", "parameters"),
     [
         ("QuaternionRigidTransform_double_3_3", "0.1 0.5 0.5 0.7 4 5 6"),
-        ("Rigid3DTransform_double_3_3", "0 -1 0 1 0 0 0 0 1 4 5 6"),
         ("ScalableAffineTransform_double_3_3", "2 0 1 0 1 0 0 0 1 4 5 6"),
         ("FixedCenterOfRotationAffineTransform_double_3_3", "2 0 1 0 1 0 0 0 1 4 5 6"),
     ],
 )
 def test_types_that_simpleitk_only_reads(tmp_path, kind, parameters):
+    # SimpleITK has no class for these, but takes them inside a composite.
     (tmp_path / "t.tfm").write_text(
-        f"#Insight Transform File V1.0\n#Transform 0\nTransform: {kind}\n"
+        "#Insight Transform File V1.0\n#Transform 0\nTransform: CompositeTransform_double_3_3\n"
+        f"#Transform 1\nTransform: {kind}\n"
         f"Parameters: {parameters}\nFixedParameters: 10 -3 2\n"
     )
     expected = np.multiply(sitk.ReadTransform("t.tfm").TransformPoint((-1, -2, 3)), (-1, -1, 1))

@@ -59,7 +59,6 @@ _MATRIX_TYPES = (
     "MatrixOffset",
     "FixedCenterOfRotationAffine",
     "ScalableAffine",
-    "Rigid3D",
 )
 
 
