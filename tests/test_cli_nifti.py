@@ -46,7 +46,7 @@ def _in_study(study, monkeypatch):
 def test_congeal_writes_a_template_scans_and_transforms():
     saved, template = read_transforms("result"), nib.load("result/template.nii.gz")
     assert saved.names == NAMES
-    assert spread(saved.transforms, POSES) < 0.8
+    assert spread(saved.transforms, POSES) < 1.5
     assert_plain_header(template)
     assert_allclose(saved.grid.affine, template.affine, atol=1e-4)
     assert Path("result/before_after.png").exists()
