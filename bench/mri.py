@@ -48,15 +48,22 @@ def world_points(image, where) -> np.ndarray:
 def resampled(image, world_map, affine, shape, order) -> np.ndarray:
     """`image` on another grid, from whose world `world_map` leads to the image's. By SciPy."""
     matrix = np.linalg.inv(image.affine) @ world_map @ affine
-    return ndimage.affine_transform(np.asarray(image.dataobj), matrix, output_shape=shape, order=order)
+    return ndimage.affine_transform(
+        np.asarray(image.dataobj), matrix, output_shape=shape, order=order
+    )
 
 
 def dice(labels, matrices) -> float:
-    """The mean over pairs and labels, on a grid of 2 mm. Matrices map each subject to the template."""
-    centre = nib.affines.apply_affine(matrices[0], world_points(labels[0], labels[0].dataobj).mean(0))
+    """The mean over pairs and labels, on a grid of 2 mm. The matrices lead to the template."""
+    centre = nib.affines.apply_affine(
+        matrices[0], world_points(labels[0], labels[0].dataobj).mean(0)
+    )
     shape = (96, 112, 96)
     grid = nib.affines.from_matvec(2 * np.eye(3), centre - np.array(shape))
-    moved = [resampled(one, np.linalg.inv(m), grid, shape, 0).ravel() for one, m in zip(labels, matrices, strict=True)]
+    moved = [
+        resampled(one, np.linalg.inv(m), grid, shape, 0).ravel()
+        for one, m in zip(labels, matrices, strict=True)
+    ]
     seen = np.any(moved, axis=0)
     moved = [one[seen] for one in moved]
     sizes = [np.bincount(one, minlength=256) for one in moved]
@@ -82,12 +89,18 @@ def planted(image, count, seed, *, degrees, shift, scale=0.0, shear=0.0, shape=N
     sigma = noise * data[data > data.mean()].mean()
     copies, truths = [], []
     for _ in range(count):
-        linear = Rotation.from_euler("xyz", rng.uniform(-degrees, degrees, 3), degrees=True).as_matrix()
+        linear = Rotation.from_euler(
+            "xyz", rng.uniform(-degrees, degrees, 3), degrees=True
+        ).as_matrix()
         linear = linear @ np.diag(1 + rng.uniform(-scale, scale, 3))
         linear = linear @ (np.eye(3) + np.triu(rng.uniform(-shear, shear, (3, 3)), 1))
-        truth = nib.affines.from_matvec(linear, centre - linear @ centre + rng.uniform(-shift, shift, 3))
+        truth = nib.affines.from_matvec(
+            linear, centre - linear @ centre + rng.uniform(-shift, shift, 3)
+        )
         clean = resampled(image, np.linalg.inv(truth), affine, shape or data.shape, 3)
-        noisy = np.hypot(clean + rng.normal(0, sigma, clean.shape), rng.normal(0, sigma, clean.shape))
+        noisy = np.hypot(
+            clean + rng.normal(0, sigma, clean.shape), rng.normal(0, sigma, clean.shape)
+        )
         copies.append(nib.Nifti1Image(np.asfortranarray(noisy, np.float32), affine))
         truths.append(truth)
     return copies, truths
@@ -97,5 +110,7 @@ def errors(image, truths, matrices) -> np.ndarray:
     """For each copy, the RMS error in mm over the brain, once the common transform is removed."""
     data = np.asarray(image.dataobj)
     points = world_points(image, data > data.mean())[::11]
-    ends = np.array([nib.affines.apply_affine(m @ t, points) for m, t in zip(matrices, truths, strict=True)])
+    ends = np.array(
+        [nib.affines.apply_affine(m @ t, points) for m, t in zip(matrices, truths, strict=True)]
+    )
     return np.sqrt(((ends - ends.mean(0)) ** 2).sum(-1).mean(-1))

@@ -3,12 +3,11 @@ the template's. Pairwise tools get two rounds to the mean, from the centres of m
 
 import os
 import subprocess
-import tempfile
 from pathlib import Path
 
-import ants
 import itk
 import nibabel as nib
+import niimath
 import numpy as np
 import SimpleITK
 from scipy import ndimage
@@ -29,9 +28,13 @@ def centred(scans):
     voxels = [np.asarray(scan.dataobj) for scan in scans]
     shifts = []
     for scan, data in zip(scans, voxels, strict=True):
-        centre = nib.affines.apply_affine(scan.affine, 4 * np.array(ndimage.center_of_mass(data[::4, ::4, ::4])))
+        centre = nib.affines.apply_affine(
+            scan.affine, 4 * np.array(ndimage.center_of_mass(data[::4, ::4, ::4]))
+        )
         shifts.append(nib.affines.from_matvec(np.eye(3), -centre))
-    return [(d / d.mean(), s @ scan.affine) for d, s, scan in zip(voxels, shifts, scans, strict=True)], shifts
+    return [
+        (d / d.mean(), s @ scan.affine) for d, s, scan in zip(voxels, shifts, scans, strict=True)
+    ], shifts
 
 
 def to_the_mean(scans, convert, resample, register):
@@ -89,40 +92,37 @@ def with_elastix(scans, threads):
         return other
 
     def register(image, mean):
-        moved, found = itk.elastix_registration_method(to_itk(mean), to_itk(image), parameter_object=settings, number_of_threads=threads)
+        moved, found = itk.elastix_registration_method(
+            to_itk(mean), to_itk(image), parameter_object=settings, number_of_threads=threads
+        )
         fit = found.GetParameterMap(0)
-        numbers = (np.array(fit[key], float) for key in ("TransformParameters", "CenterOfRotationPoint"))
+        numbers = (
+            np.array(fit[key], float) for key in ("TransformParameters", "CenterOfRotationPoint")
+        )
         return *numbers, itk.array_from_image(moved).T
 
     itk.MultiThreaderBase.SetGlobalDefaultNumberOfThreads(threads)
     settings = itk.ParameterObject.New()
     settings.AddParameterMap(settings.GetDefaultParameterMap("affine"))
     settings.SetParameter("FinalBSplineInterpolationOrder", "1")
-    return to_the_mean(scans, to_sitk, lambda *both: SimpleITK.GetArrayFromImage(SimpleITK.Resample(*both)).T, register)
+    return to_the_mean(
+        scans,
+        to_sitk,
+        lambda *both: SimpleITK.GetArrayFromImage(SimpleITK.Resample(*both)).T,
+        register,
+    )
 
 
 itk.ElastixRegistrationMethod, itk.ParameterObject  # noqa: B018 - loads for seconds, so not in a timing
 
 
-def with_ants(scans, threads):
-    """ANTs reads its thread count once, from ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS; by default all."""
-
-    def convert(data, affine):
-        spacing, origin, direction = geometry(affine)
-        return ants.from_numpy(data.astype(np.float32), origin, spacing, direction)
-
-    def register(image, mean):
-        with tempfile.TemporaryDirectory() as folder:
-            found = ants.registration(mean, image, "Affine", outprefix=f"{folder}/", aff_iterations=(200, 100, 20), aff_shrink_factors=(4, 2, 1), aff_smoothing_sigmas=(2, 1, 0), aff_random_sampling_rate=0.05)
-            fit = ants.read_transform(found["fwdtransforms"][0])
-        return fit.parameters, fit.fixed_parameters, found["warpedmovout"].numpy()
-
-    return to_the_mean(scans, convert, lambda *both: ants.resample_image_to_target(*both).numpy(), register)
-
-
 def with_niimath(path: Path, threads):
-    """Corrects an uncompressed series. Returns its table of motion."""
-    table = path.with_name("motion.1D")
-    command = ["niimath", path, "-moco", "-1Dfile", table, "-gz", "0", path.with_name("niimath.nii")]
-    subprocess.run(command, check=True, capture_output=True, env={**os.environ, "OMP_NUM_THREADS": str(threads)})
-    return np.loadtxt(table)
+    """Corrects an uncompressed series. The program is called without its Python launcher."""
+    program = next(p for p in Path(niimath.__file__).parent.rglob("niimath") if p.is_file())
+    command = [program, path, "-moco", "-gz", "0", path.with_name("niimath.nii")]
+    subprocess.run(
+        command,
+        check=True,
+        capture_output=True,
+        env={**os.environ, "OMP_NUM_THREADS": str(threads)},
+    )

@@ -126,17 +126,24 @@ Grid grid_around(const std::vector<ImageView>& items, const std::vector<Sketch>&
   return grid;
 }
 
-/// Where most members have their main body. Its rim is left out: there the skull and scalp, whose
-/// thickness varies, would pull against the brain.
+/// Where the members have their main body. If that was peeled out of a head, its rim is left out
+/// too: there the skull and scalp, whose thickness varies, would pull against the brain.
 std::vector<std::uint8_t> body_mask(const std::vector<Sketch>& sketches, const Layout& layout,
                                     const Grid& grid, Job& job) {
   const std::vector<std::size_t> few = a_few(layout.members);
-  constexpr double kMost = 0.7;
+  constexpr double kMost = 0.7, kHalf = 0.5;
   const Lattice full{grid.shape, to_matrix(grid.world_from_index)};
   const Lattice coarse = full.reduce(sketches[few[0]].radius / 19);
   std::vector<Image> bodies(few.size());
+  std::vector<double> kept(few.size());
   job.parallel_for(std::ptrdiff_t(few.size()), 1e6, [&](std::ptrdiff_t k) {
     const Image body = main_body(sketches[few[k]].image);
+    const Sketch& sketch = sketches[few[k]];
+    const auto count = [](const Image& image, float least) {
+      return double(
+          std::count_if(image.channel(0), image.channel(1), [=](float v) { return v > least; }));
+    };
+    kept[k] = count(body, 0) / count(sketch.image, sketch.threshold);
     bodies[k] = Image(coarse, 1, false);
     sample(
         body, 0,
@@ -149,9 +156,12 @@ std::vector<std::uint8_t> body_mask(const std::vector<Sketch>& sketches, const L
   Buffer shares(full.size());
   sample(blur(bodies[0], 1), 0, coarse.frame_from_index.inverse() * full.frame_from_index,
          full.shape, 0, shares.data());
+  const bool peeled = median(kept) < 0.8;
   std::vector<std::uint8_t> mask(full.size());
   std::transform(shares.data(), shares.data() + full.size(), mask.begin(),
-                 [least = float(kMost * bodies.size())](float share) { return share > least; });
+                 [least = float((peeled ? kMost : kHalf) * bodies.size())](float share) {
+                   return share > least;
+                 });
   if (std::find(mask.begin(), mask.end(), 1) == mask.end()) mask.clear();
   return mask;
 }
