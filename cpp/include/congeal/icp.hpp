@@ -30,7 +30,7 @@ enum class Metric {
 
 enum class Minimiser {
   gauss_newton,
-  levenberg_marquardt,  ///< Damps the step after one that raised the error.
+  levenberg_marquardt,  ///< Damps a step that would raise the error.
 };
 
 /// Parameters that keep their starting value, along the target's axes. Combine them with |.

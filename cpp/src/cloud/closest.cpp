@@ -36,12 +36,12 @@ class Partners {
   /// Sets the knee of the loss from the errors at `pose`.
   void weigh(const Matrix& pose, const Pivot& pivot) {
     // With no floor, the planes that already fit would silence the few points that fix the rest.
-    constexpr double kLeast = 0.5, kMedians = 3.5;  // In voxels; Cauchy's usual 2.4 sigma.
+    constexpr double kLeast = 0.5;  // In voxels.
     if (options_.weighting == Weighting::uniform) return;
+    const double medians = options_.weighting == Weighting::huber ? 2 : 3.5;  // 1.35 or 2.4 sigma.
     if (errors_.empty()) pairs_.knee = 1, linearise(pose, pivot);
     const double usual = rough_quantile(errors_.data(), points().size(), 0.5);
-    pairs_.knee =
-        float(std::fmax(kMedians * kMedians * usual, std::pow(kLeast * target_.voxel, 2)));
+    pairs_.knee = float(std::fmax(medians * medians * usual, std::pow(kLeast * target_.voxel, 2)));
   }
 
   System linearise(const Matrix& pose, const Pivot& pivot) {
@@ -106,6 +106,11 @@ Step solve(const System& system, const Step& levers, double damping) {
   return -curvature.ldlt().solve(scales.cwiseProduct(system.topRightCorner<7, 1>()));
 }
 
+/// The weighted root-mean-square error of the pairs.
+double error_of(const System& system) {
+  return std::sqrt(system(7, 7) / (system.diagonal().head<3>().sum() + 1e-30));
+}
+
 /// Closest points slide along as the source moves, so steps fall short, or else swing between two
 /// sets of pairs. The secant of the last two gives the factor that mends either (Barzilai and
 /// Borwein 1988).
@@ -133,6 +138,7 @@ class Stride {
 Fit iterate(const Pairing& pair, const Matrix& start, const Pass& pass, const IcpOptions& options,
             Job& job, const Deadline& deadline) {
   constexpr double kLeastDamping = 1e-7;  // Holds still what the geometry leaves free.
+  constexpr double kWorse = 1.01;  // A smaller rise in the error comes of a few pairs changing.
   const double voxel = pair.target(pass.level).voxel, limit = pass.limit * voxel;
   Partners partners(pair, pass.level, options, job);
   Stride stride(options.metric == Metric::point ? 8 : 1.5);
@@ -148,19 +154,21 @@ Fit iterate(const Pairing& pair, const Matrix& start, const Pass& pass, const Ic
     };
     const Step levers = pivot.levers().cwiseProduct(mask_of(pair.free));
     Step step = solve(system, levers, kLeastDamping);
+    // On the same pairs a step seldom raises the error, so they are found anew (Fitzgibbon 2003).
+    const auto overshoots = [&] {
+      partners.match(moved(step), limit);
+      return error_of(partners.linearise(moved(step), pivot)) > kWorse * error_of(system);
+    };
     if (options.minimiser == Minimiser::levenberg_marquardt) {
-      for (double damping = 1e-4;
-           damping < 1e3 && partners.linearise(moved(step), pivot)(7, 7) > system(7, 7);
-           damping *= 10) {
+      for (double damping = 1e-3; damping < 2 && overshoots(); damping *= 10)
         step = solve(system, levers, damping);
-      }
     }
     step = stride(step);
     // No pair says anything of a move beyond the limit, or of a large turn.
     step *= std::min({1.0, limit / step.norm(), pivot.radius / 2 / step.tail<4>().norm()});
     // Where the same points recur, the errors vanish and the pose can be exact.
-    const double error = std::sqrt(system(7, 7) / (system.diagonal().head<3>().sum() + 1e-30));
-    const double still = std::max(pass.still * std::min(voxel, 50 * error), 1e-6 * pivot.radius);
+    const double still =
+        std::max(pass.still * std::min(voxel, 50 * error_of(system)), 1e-6 * pivot.radius);
     fit = {moved(step), system.topLeftCorner<7, 7>(), step.norm() < still};
   }
   return fit;

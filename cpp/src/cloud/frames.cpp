@@ -19,6 +19,18 @@ Eigen::Matrix3f axes_of(const Surface& surface, int frame) {
   return (Eigen::Matrix3f() << across.cross(normal), across, normal).finished();
 }
 
+Matrix placed(const Surface& surface, int frame) {
+  return translation(surface.points().point(frame / 2)) *
+         linear_map(axes_of(surface, frame).cast<double>());
+}
+
+Matrix middle_frame(const Surface& surface) {
+  int point;
+  float square;
+  surface.tree.nearest(Vector::Zero(), 1, &point, &square);
+  return placed(surface, 2 * point);
+}
+
 /// A neighbour as a frame sees it.
 struct Sighting {
   int frame;
@@ -96,10 +108,6 @@ std::vector<Matrix> hash_frames(const Surface& source, const Surface& target, in
     for (int at = 0; at < int(votes.size()); at += dims == 3 ? 1 : kTurns) {
       if (votes[at] > top) best = at, top = votes[at];
     }
-    const auto placed = [](const Surface& surface, int frame) -> Matrix {
-      return translation(surface.points().point(frame / 2)) *
-             linear_map(axes_of(surface, frame).cast<double>());
-    };
     const Matrix turn =
         linear_map(Eigen::AngleAxisd(best % kTurns * kTurn, Point::UnitZ()).toRotationMatrix());
     found[q] = {top / (around.size() + 20.0),
@@ -112,6 +120,8 @@ std::vector<Matrix> hash_frames(const Surface& source, const Surface& target, in
   for (const auto& [share, pose] : found) {
     if (share > 0 && int(poses.size()) < most) poses.push_back(pose);
   }
+  // A plane gets no votes, but fits another anywhere.
+  if (poses.empty()) poses.push_back(middle_frame(target) * middle_frame(source).inverse());
   return poses;
 }
 

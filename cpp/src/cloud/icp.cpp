@@ -89,6 +89,10 @@ Registration refine(const Cloud& source, const Cloud& target, int skip, const Ma
     if (outcome == Status::ok || outcome == Status::time_limit) status = outcome;
   }
 
+  if (status == Status::no_match && (is_line(view_of(source.samples, pair.dims())) ||
+                                     is_line(view_of(target.samples, pair.dims()))))
+    status = Status::underconstrained;
+
   Registration result = pair.report(fit.pose, fit.curvature, options.max_distance, job);
   result.status = status, result.method = Method::icp;
   job.reach(1);

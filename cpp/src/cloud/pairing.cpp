@@ -59,6 +59,12 @@ Matrix Pairing::to_given(const Matrix& working) const {
   return pose;
 }
 
+Matrix Pairing::allowed(const Matrix& pose) const {
+  if (motion == Motion::translation)
+    return translation(map_point(pose, body_.centre) - body_.centre);
+  return motion == Motion::rotation ? to_working(to_given(pose)) : pose;
+}
+
 Pivot Pairing::pivot(const Matrix& pose) const {
   const Point centre = map_point(pose, body_.centre);
   const double radius = scale_of(pose) * body_.radius;

@@ -35,10 +35,8 @@ class Pairing {
   Matrix to_given(const Matrix& working) const;
   /// The target's working unit, in the caller's units.
   double unit() const { return target_.placement.unit; }
-  /// A pose with the same linear part that the motion allows.
-  Matrix allowed(const Matrix& pose) const {
-    return motion == Motion::rotation ? to_working(to_given(pose)) : pose;
-  }
+  /// A rigid pose or similarity, less any shift or turn that the motion does not allow.
+  Matrix allowed(const Matrix& pose) const;
   /// The centre and radius of the source, unmoved.
   const Pivot& body() const { return body_; }
   Pivot pivot(const Matrix& pose) const;

@@ -1,6 +1,8 @@
 // Decides whether two sets are scans or landmarks, and searches accordingly.
 #include "congeal/register.hpp"
 
+#include <map>
+
 #include "cloud/closest.hpp"
 #include "cloud/scans.hpp"
 #include "landmarks/landmarks.hpp"
@@ -79,16 +81,33 @@ class Scans {
   }
 
   std::vector<Registration> instances(int most) {
-    std::vector<Registration> results;
+    std::multimap<double, Registration, std::greater<>> ranked;
+    Registration cut_short;
     for (const double scale : scales()) {
+      if (int(ranked.size()) >= most || deadline_.passed()) break;
       use(scale);
+      const auto earlier = ranked;  // A copy may be found at several guesses of the scale.
       for (const Hypothesis& found : search_instances(pair(), most, options_, job_, deadline_)) {
-        results.push_back(polished(found));
-        if (results.back().status != Status::ok) results.pop_back();
+        const Pivot place = pair().pivot(found.pose);
+        const auto is_there = [&](const auto& other) {
+          const Matrix pose = pair().to_working(to_matrix(*other.second.transform));
+          return (pair().pivot(pose).centre - place.centre).norm() < place.radius / 2;
+        };
+        if (std::any_of(earlier.begin(), earlier.end(), is_there)) continue;
+        Registration result = polished(found);
+        if (deadline_.passed()) {  // Then the pose may be only half refined.
+          cut_short = std::move(result);
+          break;
+        }
+        if (result.status == Status::ok) ranked.emplace(found.evidence.score(), std::move(result));
       }
-      if (!results.empty() || deadline_.passed()) break;
     }
-    if (deadline_.passed()) results.emplace_back().status = Status::time_limit;
+    std::vector<Registration> results;
+    for (auto& [score, result] : ranked) results.push_back(std::move(result));
+    const bool late = deadline_.passed();
+    if (late) results.push_back(std::move(cut_short));
+    results.resize(std::min<std::size_t>(results.size(), most));
+    if (late) results.back().status = Status::time_limit;
     return results;
   }
 
@@ -172,13 +191,25 @@ Registration search(const PointsView& source, const PointsView& target,
   return is_final(second) || !first.transform ? second : first;
 }
 
+std::vector<Registration> search_all(const PointsView& source, const PointsView& target, int most,
+                                     const RegisterOptions& options, Job& job,
+                                     const Deadline& deadline) {
+  if (may_be_scans(source, target, options)) {
+    Scans scans(source, target, options, job, deadline);
+    if (options.voxel_size > 0 || scans.likely()) return scans.instances(most);
+  }
+  return find_landmark_instances(source, target, most, options, job, deadline);
+}
+
 }  // namespace
 
 Registration register_points(const PointsView& source, const PointsView& target,
                              const RegisterOptions& options) {
   check(source, target, options);
   Job job(options.execution);
-  const Registration result = search(source, target, options, job, Deadline(options.time_limit));
+  Registration result = search(source, target, options, job, Deadline(options.time_limit));
+  if (result.status == Status::no_match && (is_line(source) || is_line(target)))
+    result.status = Status::underconstrained;
   job.reach(1);
   return result;
 }
@@ -191,11 +222,10 @@ std::vector<Registration> find_instances(const PointsView& source, const PointsV
   check(source, target, options);
   Job job(options.execution);
   const Deadline deadline(options.time_limit);
-  if (may_be_scans(source, target, options)) {
-    Scans scans(source, target, options, job, deadline);
-    if (options.voxel_size > 0 || scans.likely()) return scans.instances(most);
-  }
-  return find_landmark_instances(source, target, most, options, job, deadline);
+  const std::vector<Registration> results =
+      search_all(source, target, most, options, job, deadline);
+  job.reach(1);
+  return results;
 }
 
 }  // namespace congeal::points

@@ -16,6 +16,10 @@ void Surface::fit_planes(int dims, double radius, Job& job) {
                                reach.data()};
   for_chunks(size(), 30, job, [&](int first, int last) {
     kernels::clouds().fit_planes(tree.view(), first, last, dims, float(radius), planes);
+    // The scatter around a far stray is lost in rounding. One NaN would spoil every sum.
+    for (int i = first; i < last; ++i) {
+      if (!(roughness[i] > 0)) normals.set(i, Vector::UnitZ()), roughness[i] = 1;
+    }
   });
   if (size() >= 4 * kernels::fewest_neighbours(dims))
     usual_roughness = rough_quantile(roughness.data(), size(), 0.5);

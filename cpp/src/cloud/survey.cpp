@@ -1,5 +1,7 @@
 #include "cloud/survey.hpp"
 
+#include <tuple>
+
 #include "cloud/surface.hpp"
 #include "core/median.hpp"
 #include "core/random.hpp"
@@ -7,8 +9,11 @@
 namespace congeal::points {
 namespace {
 
+constexpr std::ptrdiff_t kFewRows = 256;  // Enough for a median.
+
 /// One finite row from each of `most` equal runs of rows, if it has any. Within a run the start is
-/// random, lest the step be the length of a scan line.
+/// random, lest the step be the length of a scan line. Repeats are dropped, since scanners write
+/// one point, usually the origin, for every missing return.
 std::vector<Point> sample_rows(const PointsView& view, std::ptrdiff_t most) {
   const std::ptrdiff_t runs = std::min(view.count, most);
   Random random(0);
@@ -23,6 +28,10 @@ std::vector<Point> sample_rows(const PointsView& view, std::ptrdiff_t most) {
       break;
     }
   }
+  std::sort(sample.begin(), sample.end(), [](const Point& a, const Point& b) {
+    return std::tie(a[1], a[2], a[0]) < std::tie(b[1], b[2], b[0]);
+  });
+  sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
   return sample;
 }
 
@@ -36,14 +45,23 @@ double median_of(const std::vector<Point>& points, const Value& value) {
 }  // namespace
 
 Point middle_of(const PointsView& view, const char* what) {
-  std::vector<Point> sample = sample_rows(view, 256);
+  const std::vector<Point> sample = sample_rows(view, kFewRows);
   require(!sample.empty(), what, " has no finite point");
-  // Scanners write the origin for a missing return.
-  const auto end = std::remove(sample.begin(), sample.end(), Point::Zero());
-  if (end != sample.begin()) sample.erase(end, sample.end());
   Point middle;
   for (int a = 0; a < 3; ++a) middle[a] = median_of(sample, [a](const Point& p) { return p[a]; });
   return middle;
+}
+
+bool is_line(const PointsView& view) {
+  constexpr double kThin = 0.01;  // The width over the length.
+  const std::vector<Point> sample = sample_rows(view, kFewRows);
+  if (view.dims == 2 || sample.empty()) return false;
+  // The sample is sorted, so these lie well apart and are no strays.
+  const Point start = sample[sample.size() / 4], along = sample[3 * sample.size() / 4] - start;
+  const auto is_off = [&](const Point& p) {
+    return (p - start).cross(along).norm() > kThin * along.squaredNorm();
+  };
+  return std::size_t(std::count_if(sample.begin(), sample.end(), is_off)) <= sample.size() / 20;
 }
 
 Survey::Survey(const PointsView& view, const Point& middle, Job& job) : dims_(view.dims), rows_(1) {
@@ -51,7 +69,7 @@ Survey::Survey(const PointsView& view, const Point& middle, Job& job) : dims_(vi
   constexpr double kSame = 1e-5;  // Of the radius: nearer points are duplicates.
   const std::vector<Point> sample = sample_rows(view, kSample);
   const double radius = median_of(sample, [&](const Point& p) {
-    return p == middle || p.isZero(0) ? NAN : (p - middle).lpNorm<Eigen::Infinity>();
+    return p == middle ? NAN : (p - middle).lpNorm<Eigen::Infinity>();
   });
   if (!(radius > 0)) return;
   const PointsView rows(sample[0].data() + 3 - dims_, std::ptrdiff_t(sample.size()), dims_, 3);

@@ -9,6 +9,9 @@ namespace congeal::points {
 /// naming `what`, if no row is finite.
 Point middle_of(const PointsView& view, const char* what);
 
+/// Whether 3-D points lie on a line, about which they are free to turn.
+bool is_line(const PointsView& view);
+
 /// How large and dense a set is, from a sample of its rows. It does not depend on the pose.
 class Survey {
  public:

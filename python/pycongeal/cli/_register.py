@@ -17,6 +17,7 @@ from pycongeal.io import PointSet, TransformSet, _transforms, write_points
 from pycongeal.io._file import Array
 from pycongeal.io._points import read_any
 from pycongeal.io._table import write_rows
+from pycongeal.points._icp import MATCHINGS, METRICS, MINIMISERS, SAMPLINGS, WEIGHTINGS
 from pycongeal.points._inputs import METHODS, MOTIONS
 from pycongeal.points._result import _CAUSES
 
@@ -45,14 +46,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", metavar="N", dest="rng", type=int, help="seeds the sampling (default 0)")
     add = parser.add_argument_group("with --method icp").add_argument
     add("--init", metavar="TRANSFORM", type=Path, help="an earlier result, or a matrix as text")
-    add("--metric", choices=("gicp", "plane", "point"), help="what is minimised (default gicp)")
+    add("--metric", choices=METRICS, help="what is minimised (default gicp)")
     add("--max-distance", metavar="LENGTH", type=float, help="how far to look for a partner")
     add("--lock", metavar="AXES", help="keep fixed: some of x,y,z,rx,ry,rz, or planar or gravity")
-    add("--sampling", metavar="NAME", help="which points of the source are used")
-    add("--matching", metavar="NAME", help="whether partners are sought one way or both")
-    add("--weighting", metavar="NAME", help="how much less a distant partner counts")
+    add("--sampling", choices=SAMPLINGS, help="which source points are used (default all)")
+    add("--matching", choices=MATCHINGS, help="who looks for partners (default one-way)")
+    add("--weighting", choices=WEIGHTINGS, help="how far pairs count less (default cauchy)")
     add("--trim", metavar="SHARE", type=float, help="the share of the worst matches to drop")
-    add("--minimiser", metavar="NAME", help="how each step is found")
+    add("--minimiser", choices=MINIMISERS, help="how a step is found (default gauss-newton)")
     add("--max-iterations", metavar="N", type=int, help="the most steps to take")
     add = _atoms.add_arguments(parser, "both structures'", "default all").add_argument
     add("--source-select", metavar="RESIDUES", help=_atoms.SELECTION_HELP)
