@@ -1,8 +1,10 @@
 """Pairs of real scans with known poses, and the errors of an estimate."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -76,3 +78,54 @@ def kitchen(source: int, target: int) -> Pair:
     truth = np.loadtxt(locate(f"points/redkitchen/T_{target}_{source}.txt", origin))
     scans = (_read(f"redkitchen/cloud_bin_{number}.ply", origin) for number in (source, target))
     return Pair(*scans, truth, 0.05, 15, 0.3)
+
+
+# By name, with the share of the source that the target covers.
+PAIRS = {
+    "bunny 045 to 000 (91%)": partial(bunny, "bun045", "bun000"),
+    "bunny 090 to 000 (45%)": partial(bunny, "bun090", "bun000"),
+    "bunny 180 to 090 (32%)": partial(bunny, "bun180", "bun090"),
+    "LiDAR": lidar,
+    "kitchen 1 to 0 (81%)": partial(kitchen, 1, 0),
+    "kitchen 4 to 0 (52%)": partial(kitchen, 4, 0),
+    "kitchen 34 to 21 (22%)": partial(kitchen, 34, 21),
+}
+
+
+class Local(NamedTuple):
+    """A pair for ICP, the peers' settings for it, and how far from the truth it starts."""
+
+    pair: Callable[[], Pair]
+    voxel: float
+    max_distance: float
+    epsilon: float
+    """The step at which small_gicp stops."""
+    offset: float | None
+    """With a turn of 5 degrees; None to start from the identity."""
+
+    def starts(self, count: int) -> list[np.ndarray]:
+        if self.offset is None:
+            return [np.eye(4)]
+        return [self.pair().start(5, self.offset, seed) for seed in range(count)]
+
+
+LOCAL = {
+    "LiDAR": Local(lidar, 0.25, 1, 1e-3, None),
+    "bunny": Local(partial(bunny, "bun045", "bun000"), 0.001, 0.005, 1e-5, 0.003),
+    "kitchen": Local(partial(kitchen, 1, 0), 0.025, 0.1, 1e-4, 0.05),
+}
+
+
+def unrelated() -> list[Pair]:
+    """Different things at like sizes, and mirror images. No pose is right."""
+    rabbit, room, street = bunny("bun045", "bun000"), kitchen(34, 21), lidar()
+    mirror = np.array([1, 1, -1])
+    sources = [
+        (rabbit.source * 100, street),
+        (rabbit.source * 10, room),
+        (room.source * 4, street),
+        (room.source / 15, rabbit),
+        (street.source / 10, room),
+        *((pair.source * mirror, pair) for pair in (rabbit, room, street)),
+    ]
+    return [replace(pair, source=source, distance=0) for source, pair in sources]

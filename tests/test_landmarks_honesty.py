@@ -55,10 +55,10 @@ def test_points_that_come_in_twos_match_only_themselves(rng):
         assert register(source, source + rng.normal(0, 0.003, source.shape)).ok
 
 
-def test_lying_on_one_surface_is_no_match(rng):
+def test_two_samples_of_a_plane_or_sphere_are_underconstrained(rng):
     points = rng.normal(size=(2, 150, 3))
     for source, target in (points * [1, 1, 0], points / np.linalg.norm(points, axis=2)[..., None]):
-        assert register(source, target, method="hashing").status is pc.Status.NO_MATCH
+        assert register(source, target, method="hashing").status is pc.Status.UNDERCONSTRAINED
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,9 +1,8 @@
 // Checks of what Python cannot reach: laws of the transform families, the Jacobian against finite
 // differences, and pyramids made in pieces against those made whole.
 #include <cmath>
-#include <cstdio>
-#include <random>
 
+#include "expect.hpp"
 #include "geometry/poses.hpp"
 #include "image/filter.hpp"
 #include "image/pyramid.hpp"
@@ -12,15 +11,6 @@
 using namespace congeal;
 
 namespace {
-
-int failures = 0;
-std::mt19937 random_bits(0);
-
-void expect_below(double error, double limit, const char* what) {
-  if (error < limit) return;
-  std::printf("FAILED %s: %g is not below %g\n", what, error, limit);
-  ++failures;
-}
 
 Parameters random_parameters(const Family& family, double size) {
   std::uniform_real_distribution<double> uniform(-size, size);

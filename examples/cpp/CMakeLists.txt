@@ -3,5 +3,7 @@ project(congeal_example LANGUAGES CXX)
 
 find_package(congeal REQUIRED)
 
-add_executable(drift drift.cpp)
-target_link_libraries(drift PRIVATE congeal::congeal)
+foreach(name drift scans)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE congeal::congeal)
+endforeach()
