@@ -1,7 +1,8 @@
 """Run the benchmarks: python -m bench [GROUP ...] [--write].
 
-A group is a module in bench/cases with a function `cases`. With --write, its table replaces the
-one between its markers in docs/benchmarks.md.
+A group is a module in bench/cases with a function `cases`, and perhaps `summary`, which turns the
+rows of its cases into a last row. With --write, its table replaces the one between its markers in
+docs/benchmarks*.md.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from bench import data, harness
 from pycongeal._options import thread_count
 
 HERE = Path(__file__).parent
-PAGE = HERE.parent / "docs" / "benchmarks.md"
+PAGES = sorted(HERE.parent.glob("docs/benchmarks*.md"))
 
 
 def figure(value: float) -> str:
@@ -35,11 +36,12 @@ def table(group: str, thread_counts: list[int], only: str) -> str:
     timings = [f"ms, {n} thread{'s' * (n > 1)} (ratio)" for n in thread_counts]
     emit("Case", "Method", "Quality", *timings, "Peak MB")
     emit("---", "---", "---", *["---:"] * (len(timings) + 1))
-    for case in importlib.import_module(f"bench.cases.{group}").cases():
+    module, measured = importlib.import_module(f"bench.cases.{group}"), {}
+    for case in module.cases():
         if only not in case.name:
             continue
         try:
-            rows = harness.measure(case, thread_counts)
+            rows = measured[case.name] = harness.measure(case, thread_counts)
         except data.MissingDataError as error:
             emit(case.name, f"skipped: {error}")
             continue
@@ -50,6 +52,8 @@ def table(group: str, thread_counts: list[int], only: str) -> str:
                 for ms, ours in zip(row.milliseconds, rows[0].milliseconds, strict=True)
             ]
             emit(case.name * first, row.contender, row.quality, *spent, f"{row.megabytes:.0f}")
+    if hasattr(module, "summary") and (cells := module.summary(measured)):
+        emit(*cells)
     return "\n".join(lines)
 
 
@@ -58,15 +62,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(groups))
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
+    choice.add_argument("--write", action="store_true", help="update docs/benchmarks*.md")
     choice.add_argument("--only", default="", help="run the cases with this in their name")
     arguments = parser.parse_args()
     for group in arguments.groups or groups:
         text = table(group, sorted({1, thread_count(None)}), arguments.only)
         if arguments.write:
             start, end = f"<!-- {group} -->", f"<!-- /{group} -->"
-            before, after = re.split(f"{start}.*{end}", PAGE.read_text(), flags=re.DOTALL)
-            PAGE.write_text(f"{before}{start}\n{text}\n{end}{after}")
+            (page,) = (page for page in PAGES if start in page.read_text())
+            before, after = re.split(f"{start}.*{end}", page.read_text(), flags=re.DOTALL)
+            page.write_text(f"{before}{start}\n{text}\n{end}{after}")
 
 
 main()

@@ -89,6 +89,15 @@ def quality(graphs, outputs):
     return f"size {size}" + (f" of {graph.optimum}" if graph.optimum else "")
 
 
+def summary(measured):
+    compared = [rows for name, rows in measured.items() if name in COMPARED]
+    if not compared:
+        return None
+    logs = [np.log(np.divide(rows[1].milliseconds, rows[0].milliseconds)) for rows in compared]
+    ratios = [f"({ratio:.1f}x)" for ratio in np.exp(np.mean(logs, axis=0))]
+    return [f"Geometric mean of {len(compared)} DIMACS graphs", "cliquer", "", *ratios, ""]
+
+
 def cases():
     matrix = {"pycongeal, from the matrix": lambda graph, threads: solve(graph.adjacency, threads)}
     everyone = {
