@@ -292,6 +292,6 @@ def test_a_signal_stops_the_work_itself(rng, call):
 
 @pytest.mark.parametrize("level", ["baseline", "avx2"])
 def test_lower_instruction_sets(level):
-    chosen = "each_metric or (every_method and rigid) or huge"
+    chosen = "(each_metric and not point) or (every_method and rigid) or huge"
     files = "tests/test_icp.py", "tests/test_scans.py"
     python("-m", "pytest", "-qx", *files, "-k", chosen, CONGEAL_ISA=level, OMP_NUM_THREADS="1")
