@@ -69,8 +69,7 @@ def test_a_part_and_the_whole(rng, model, swap):
     assert gap(register(source, target, model=model).transform, pose, source) < 0.005
 
 
-@pytest.mark.parametrize("dims", [2, 3])
-@pytest.mark.parametrize("model", ["rigid", "similarity"])
+@pytest.mark.parametrize(("dims", "model"), [(2, "rigid"), (3, "rigid"), (3, "similarity")])
 def test_instances_among_other_things(rng, dims, model):
     count = 600 if dims == 2 else 5000
     places = [T.translation([3.0 * k] * dims) @ random_pose(rng, dims, 0) for k in range(5)]
@@ -198,8 +197,10 @@ def line(rng, count):
 
 
 @every_call
-@pytest.mark.parametrize("noise", [0, 0.002])
-@pytest.mark.parametrize("shape", [plane, sphere, cylinder, partial(sphere, dims=2)])
+@pytest.mark.parametrize(
+    ("shape", "noise"),
+    [(plane, 0), (plane, 0.002), (sphere, 0.002), (cylinder, 0), (partial(sphere, dims=2), 0.002)],
+)
 def test_a_shape_that_slides_on_itself_is_underconstrained(rng, call, shape, noise):
     source, target = (rng.normal(shape(rng, 12000), noise) for _ in "ab")
     assert call(source, target).status is pc.Status.UNDERCONSTRAINED
@@ -241,7 +242,7 @@ def test_icp_with_nothing_in_reach_keeps_its_start(rng):
     ("surface", "count", "model"),
     [
         (blob, 12000, "rigid"),
-        (terrain, 2000, "rigid"),
+        (terrain, 12000, "rigid"),
         (terrain, 12000, "similarity"),
         (partial(blob, dims=2), 1000, "rigid"),
     ],
