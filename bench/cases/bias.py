@@ -102,12 +102,14 @@ def mean_of(measure, title):
 def cases():
     ours = {"pycongeal": with_ours}
     error = mean_of(field_error, "log-field RMS error")
-    peers = {"N4, 4 levels": with_n4(4)}
-    yield Case("8 IXI heads, each", heads, ours | peers, mean_of(cjv, "CJV"), timed=1)
-    peers = {"N4, 3 levels": with_n4(3)}
-    yield Case(
-        "4 phantoms, planted fields, each", lambda: phantoms(4), ours | peers, error, timed=1
-    )
+    contrast = mean_of(cjv, "CJV")
+    yield Case("8 IXI heads, each", heads, ours, contrast)
+    yield Case("8 phantoms with planted fields, each", lambda: phantoms(8), ours, error)
+    # N4 takes seconds a volume, so it meets only the first few, at its best depth for each kind.
+    both = ours | {"N4, 4 levels": with_n4(4)}
+    yield Case("The first 4 heads, each", lambda: heads(count=4), both, contrast, timed=1)
+    both = ours | {"N4, 3 levels": with_n4(3)}
+    yield Case("The first 2 phantoms, each", lambda: phantoms(2), both, error, timed=1)
     yield Case(
         "15 phantoms, shared anatomy and no bias, all",
         lambda: [phantoms(15, bias=0, brightening=0.35)],

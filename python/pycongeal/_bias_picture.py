@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from pycongeal._arrays import Array
-from pycongeal._picture import _CAPTION, _FLAG, _GAP, _INK, _NAME_LENGTH, _PAPER, _render, _sample
+from pycongeal._picture import _CAPTION, _FLAG, _GAP, _INK, _PAPER, _render, _sample
 from pycongeal._scans import is_scan
 from pycongeal._slices import views
 
@@ -29,18 +29,21 @@ def draw(result: BiasResult, names: Sequence[str] | None = None) -> Image.Image:
     items = [_listed(kind, result.ndim) for kind in (result.corrected, result.fields, result.masks)]
     shown = _sample(result.ok, _ROWS)
     rows = [_row(*(kind[index] for kind in items)) for index in shown]
-    panel = max(sum(tile.width + 1 for tile in panels[0]) for panels, _ in rows) + 2 * _GAP
+    widths = [sum(tile.width + 1 for tile in panels[0]) for panels, _ in rows]
+    panel = max(*widths, _SIDES[1]) + 2 * _GAP
     heights = [max(tile.height for tile in panels[0]) + _CAPTION for panels, _ in rows]
     picture = Image.new("RGB", (3 * panel, sum(heights) + _GAP), _PAPER)
     pen, font = ImageDraw.Draw(picture), ImageFont.load_default(14)
     top = 0
     for index, (panels, reach), height in zip(shown, rows, heights, strict=True):
-        name = names[index][-_NAME_LENGTH:] if names else f"item {index}"
+        name = names[index].encode("ascii", "replace").decode() if names else f"item {index}"
+        while name and pen.textlength(f"Before: {name}", font) > panel - _GAP:
+            name = name[1:]
         after = "After" if result.ok[index] else f"Left as it was: {result.status[index].name}"
         captions = f"Before: {name}", after, f"Field: blue {1 / reach:.2f}, red {reach:.2f}"
         for column, (tiles, text) in enumerate(zip(panels, captions, strict=True)):
             left, colour = _GAP + column * panel, _INK if result.ok[index] else _FLAG
-            pen.text((left, top + _GAP), text.encode("ascii", "replace").decode(), colour, font)
+            pen.text((left, top + _GAP), text, colour, font)
             for tile in tiles:
                 picture.paste(tile, (left, top + _CAPTION))
                 left += tile.width + 1
@@ -83,7 +86,7 @@ def _row(*kinds: tuple[Array, Array | None]) -> tuple[list[list[Image.Image]], f
         values = np.concatenate([p[m > 0.5] for p, m in zip(planes, masks, strict=True)])
         return np.append(values[np.isfinite(values)], [] if values.size else [1])
 
-    white = max(float(np.percentile(inside(before), 99.5)), np.finfo(np.float32).tiny)
+    white = max(float(np.percentile(inside(before), 99.5)), float(np.finfo(np.float32).tiny))
     reach = max(float(np.percentile(np.abs(np.log(inside(fields))), 99)), 0.05)
     zoom = _SIDES[len(after)] / max(max(plane.shape) for plane in after)
 

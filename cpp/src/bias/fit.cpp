@@ -19,6 +19,8 @@ struct Schedule {
 
 // A stack within an image has thousands of pixels, and one across images has one from each.
 constexpr Schedule kWithin{0.03, 3, 0.8, 30}, kAcross{0.08, 2, 1.5, 10};
+// With so few probes bending costs double, since a field could otherwise follow their noise.
+constexpr double kFewProbes = 1000;
 // The least gain that is worth another step, in nats for each item: at the last level, and before.
 constexpr double kFineGain = 3e-5, kCoarseGain = 3e-4;
 
@@ -29,7 +31,8 @@ BiasFit fit_fields(const std::vector<Probes>& items, int stacks, const Basis& ba
   const auto count = Eigen::Index(items.size());
   const Schedule& schedule = count > 1 ? kAcross : kWithin;
   const auto pixels = 10.0 * items[0].all.size();
-  const Eigen::MatrixXd penalty = stiffness * schedule.bending * basis.bending();
+  const double scarcity = 1 + kFewProbes / items[0].all.size();
+  const Eigen::MatrixXd penalty = stiffness * scarcity * schedule.bending * basis.bending();
   // The search runs in coordinates that make the expected Hessian the identity.
   const Eigen::LLT<Eigen::MatrixXd> hessian(schedule.curvature * basis.energy() + penalty);
   const auto terms_of = [&](const Eigen::VectorXd& x, Eigen::Index i) -> Eigen::VectorXd {
