@@ -46,7 +46,7 @@ def _in_study(study, monkeypatch):
 def test_congeal_writes_a_template_scans_and_transforms():
     saved, template = read_transforms("result"), nib.load("result/template.nii.gz")
     assert saved.names == NAMES
-    assert spread(saved.transforms, POSES) < 1.5
+    assert spread(saved.transforms, POSES) < 0.6
     assert_plain_header(template)
     assert_allclose(saved.grid.affine, template.affine, atol=1e-4)
     assert Path("result/before_after.png").exists()
@@ -106,7 +106,7 @@ def test_options_that_name_files(tmp_path):
     masks = " ".join(map(str, Path("in").glob("*dseg*")))
     options = f"--init result --item-masks {masks} --mask result/labels/sub-1_dseg.nii.gz"
     assert run(f"congeal in -o {tmp_path}/a {options}") == 0
-    assert spread(read_transforms(tmp_path / "a").transforms, POSES) < 1.5
+    assert spread(read_transforms(tmp_path / "a").transforms, POSES) < 0.6
     assert run(f"congeal in -o {tmp_path}/b --reference sub-2_T1w") == 0
     assert nib.load(tmp_path / "b/template.nii.gz").shape == GRIDS[1][0]
 

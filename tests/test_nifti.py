@@ -39,7 +39,7 @@ def test_mixed_grids_types_and_scales_align_in_the_world(result):
     assert result.ok.all()
     assert (result.model, result.motion) == ("affine", None)
     assert {t.space for t in result.transforms} == {"world"}
-    assert spread(result.transforms, POSES) < 1.5
+    assert spread(result.transforms, POSES) < 0.6
     assert spread(pc.congeal(SCANS, features="intensity").transforms, POSES) < 0.4
     assert result.valid.shape == (4, *result.template.shape)
     for given, moved, t in zip(SCANS, result.aligned, result.transforms, strict=True):
@@ -89,13 +89,13 @@ def test_a_reference_fixes_the_grid_and_the_pose(reference):
     found = pc.congeal(SCANS, reference=reference)
     assert found.template.shape == SCANS[1].shape
     assert_allclose(found.template.affine, SCANS[1].affine)
-    assert spread([*found.transforms, STILL], [*POSES, POSES[1]]) < 1.5
+    assert spread([*found.transforms, STILL], [*POSES, POSES[1]]) < 0.6
 
 
 def test_init_places_the_template_anywhere():
     far = pc.Transform.translation((900, 0, -400))
     found = pc.congeal(SCANS, init=[far @ pose(i, 2, 2) @ p.inverse for i, p in enumerate(POSES)])
-    assert spread(found.transforms, POSES) < 1.5
+    assert spread(found.transforms, POSES) < 0.6
     assert_allclose(found.transforms[0](POSES[0](POINTS)), far(POINTS), atol=4)
     assert voxels(found.aligned[1]).sum() == pytest.approx(voxels(SCANS[1]).sum(), rel=0.05)
 
@@ -108,7 +108,7 @@ def test_a_mask_image_fixes_the_grid_and_an_array_lies_on_the_templates(result):
     for given, like in ((mask, mask), (inside, result.template)):
         found = pc.congeal(SCANS, mask=given)
         assert_allclose(found.template.affine, like.affine)
-        assert spread([*found.transforms, result.transforms[0]], [*POSES, POSES[0]]) < 1.5
+        assert spread([*found.transforms, result.transforms[0]], [*POSES, POSES[0]]) < 0.6
     with pytest.raises(ValueError, match=r"mask is empty, or .* outside"):
         pc.congeal(SCANS, mask=labels(), reference=3)
 
@@ -163,7 +163,7 @@ def test_align_answers_in_the_world():
     truths = [POSES[0] @ p.inverse for p in POSES[1:]]
     masks = [None, labels(POSES[2]), None]
     many = pc.align_many(SCANS[1:], SCANS[0], init=truths, source_mask=masks)
-    assert spread([STILL, *(one.transform for one in many)], POSES) < 1.5
+    assert spread([STILL, *(one.transform for one in many)], POSES) < 0.6
 
 
 @pytest.mark.parametrize(("shape", "tilt"), [((36, 44, 1), 0), ((36, 1, 30), 15), ((36, 44), 0)])

@@ -133,3 +133,17 @@ class HashIndex:
         workers: int,
         progress: _Progress,
     ) -> tuple[list[tuple[Any, ...]], _Array | None, list[int]]: ...
+
+def remove_bias(
+    stacks: list[_Array],
+    *,
+    world_from_index: _Array,
+    scanner: bool,
+    mode: int,
+    basis: int,
+    stiffness: float,
+    equalise: bool,
+    masks: list[_Array | None],
+    workers: int,
+    progress: _Progress,
+) -> dict[str, Any]: ...

@@ -130,7 +130,8 @@ Foreground::Foreground(const Image& image) {
 Image main_body(const Image& image) {
   constexpr double kPixelsInRadius = 19;  // 4 mm for a head, which a skull's gap is wider than.
   constexpr float kBright = 0.8f, kDark = 0.5f;         // From the ground to the body's level.
-  constexpr double kLeastGap = 0.12, kLeastCore = 0.2;  // Shares of the whole body.
+  constexpr double kLeastGap = 0.05, kLeastCore = 0.2;  // Shares of the whole. A head has a gap of
+                                                        // about 0.12, and a bare brain 0.02.
   const Foreground rough(image);
   if (rough.radius == 0) return above(image, INFINITY);
   const Image cubes = on_cubes(image, rough.radius / kPixelsInRadius, rough.ground);

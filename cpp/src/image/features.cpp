@@ -7,20 +7,20 @@
 
 namespace congeal {
 
-Image local_contrast(const Image& image) {
+Image local_contrast(const Image& image, const Point& stretch) {
   constexpr double kFine = 0.7, kCoarse = 3;  // The band that is kept, as blurs in pixels.
   // Flat regions are not amplified past this share of the image's mean power.
   constexpr double kPowerFloor = 0.2;
   const auto& kernel = kernels::get();
   const std::ptrdiff_t size = image.lattice.size();
 
-  Image band = blur(image, kFine), squares = blur(image, kCoarse);
+  Image band = blur(image, kFine * stretch), squares = blur(image, kCoarse * stretch);
   std::vector<double> floors;
   for (int c = 0; c < image.channels; ++c) {
     floors.push_back(kPowerFloor * kernel.band_pass(band.channel(c), squares.channel(c), size));
   }
   squares.has_missing = image.has_missing;
-  const Image power = blur(squares, kCoarse);
+  const Image power = blur(squares, kCoarse * stretch);
   for (int c = 0; c < image.channels; ++c) {
     kernel.normalise(band.channel(c), power.channel(c), float(floors[c] + 1e-10), size);
   }

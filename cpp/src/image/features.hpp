@@ -9,7 +9,9 @@ namespace congeal {
 constexpr int kContrastReach = 8;
 
 /// Detail divided by its local RMS, which cancels any smooth gain and offset.
-Image local_contrast(const Image& image);
+/// Images whose pixels differ in size must be filtered alike: `stretch` is how many of this one's
+/// make a standard pixel, along each axis.
+Image local_contrast(const Image& image, const Point& stretch = Point::Ones());
 
 /// For each channel, kBins channels that share each pixel between the two nearest of kBins grey
 /// levels, evenly spaced over [0, 1].

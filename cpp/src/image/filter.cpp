@@ -55,9 +55,10 @@ Image filter(const Image& image, const std::array<Taps, 3>& taps) {
 
 }  // namespace
 
-Image blur(const Image& image, double sigma) {
-  const Taps taps = gaussian(sigma);
-  const auto along = [&](int axis) { return image.lattice.shape[axis] > 1 ? taps : kUnchanged; };
+Image blur(const Image& image, const Point& sigma) {
+  const auto along = [&](int axis) {
+    return image.lattice.shape[axis] > 1 ? gaussian(sigma[axis]) : kUnchanged;
+  };
   return filter(image, {along(0), along(1), along(2)});
 }
 

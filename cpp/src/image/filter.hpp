@@ -7,7 +7,8 @@
 namespace congeal {
 
 /// A Gaussian blur of `sigma` pixels on each axis, up to about 5.
-Image blur(const Image& image, double sigma);
+Image blur(const Image& image, const Point& sigma);
+inline Image blur(const Image& image, double sigma) { return blur(image, Point::Constant(sigma)); }
 
 /// The image on `image.lattice.thin(steps)`, smoothed along the axes that are halved.
 Image halve(const Image& image, const Shape& steps);

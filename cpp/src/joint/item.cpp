@@ -23,10 +23,13 @@ Patches Item::extract(const Samples& samples, const Recipe& recipe) const {
   constexpr double kSoftening = 0.7;  // In pixels.
   const int level = samples.level();
   const int reach = recipe.features == Features::contrast ? kContrastReach : 0;
+  const Lattice in_template{
+      {}, samples.lattice().frame_from_index.inverse() * pyramid.lattice(level).frame_from_index};
+  const Point stretch = in_template.spacing().cwiseInverse().cwiseMax(0.5).cwiseMin(2);
   return {pyramid.lattice(level), samples, pose, reach, [&](const Box& box) {
             switch (recipe.features) {
               case Features::contrast:
-                return local_contrast(pyramid.read(level, box, tones));
+                return local_contrast(pyramid.read(level, box, tones), stretch);
               case Features::bins:
                 return soft_bins(pyramid.read(level, box));
               default:

@@ -14,7 +14,8 @@ namespace {
 constexpr double kAlikeAtStart = 3, kFairScore = 0.38, kHighScore = 0.65, kHighScoreEvidence = 2.5;
 // An item matches if it has these shares of a typical item's score and evidence.
 constexpr double kLeastScoreShare = 0.45, kLeastEvidenceShare = 0.25;
-// Scans with a typical score above the first are of one subject, and need the second share of it.
+// Scans of which a quarter score above the first are of one subject, and need the second share of
+// it.
 constexpr double kOneSubject = 0.8, kLeastRepeatShare = 0.72;
 // A low score is put down to noise if the item has this share of a good item's detail.
 constexpr double kLeastSlopeShare = 0.7;
@@ -62,12 +63,14 @@ bool Verdict::update(std::vector<Item>& items, int level) {
   if (significance >= significance_ || level == level_) {
     significance_ = significance, level_ = level;
     const double slope = over(items, &Agreement::slope, 0.75);
-    const double share = of_scans_ && score > kOneSubject ? kLeastRepeatShare : kLeastScoreShare;
+    const double good = over(items, &Agreement::score, 0.75);
+    const double least =
+        of_scans_ && good > kOneSubject ? kLeastRepeatShare * good : kLeastScoreShare * score;
     for (std::size_t i = 0; i < items.size(); ++i) {
       const Agreement& own = agreements_[i] = items[i].agreement;
       const bool just_noisy =
           own.slope > kLeastSlopeShare * slope && own.evidence() > kBeyondChance;
-      matched_[i] = (just_noisy || own.score > std::max(share * score, 0.0)) &&
+      matched_[i] = (just_noisy || own.score > std::max(least, 0.0)) &&
                     own.evidence() > std::min(kLeastEvidenceShare * evidence, kBeyondChance);
     }
   }
