@@ -1,1 +1,154 @@
-Anchors = Located = find_anchors = None
+"""Anchor points: places that look alike in every subject, and unlike their surroundings."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pycongeal import _core
+from pycongeal._anchor_results import Anchors, Located, grey_stack, sightings
+from pycongeal._arrays import Array, ChannelAxis, as_pixels, mask_stack
+from pycongeal._items import gather_items
+from pycongeal._options import Progress, spacing_matrix, thread_count
+from pycongeal._result import CongealResult
+from pycongeal._scans import Scan, as_scan, as_scans
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+__all__ = ["Anchors", "Located", "find_anchors"]
+
+_MOST_ANCHORS = 10_000
+
+
+def find_anchors(
+    aligned: Any,
+    *,
+    count: int = 20,
+    window: float | None = None,
+    mask: Any = None,
+    points: ArrayLike | None = None,
+    spacing: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
+    progress: Progress = None,
+) -> Anchors:
+    """Find places that can be told from their surroundings, and look alike in every item.
+
+    Parameters
+    ----------
+    aligned : array_like of shape (N, *shape), nibabel images, paths or CongealResult
+        Two or more 2-D or 3-D images, already aligned on one grid. Of a `CongealResult`, the items
+        that are `ok` are used. Channels are averaged.
+    count : int
+        The most anchors to return. Where fewer places are good there are fewer, or none.
+    window : float, optional
+        The width of the ball that describes an anchor, and the least distance between two: in
+        millimetres for scans, else in pixels or the units of `spacing`. By default it follows the
+        size of the object, and is about 18 mm for a human brain.
+    mask : array_like or nibabel image, optional
+        True where anchors may lie, on the items' grid. By default that is anywhere in arrays, and
+        inside the main body of scans, which for a head is the brain.
+    points : array_like of shape (count, ndim), optional
+        Put the anchors here, in this order, in place of choosing them. None is dropped, so look at
+        their `scores`. `count` and `mask` are then not used.
+    spacing : sequence of float, optional
+        The size of an array's pixel along each axis. Points stay in index units.
+    channel_axis : int, None or "auto"
+        The axis of one array that holds channels. By default the last, if its length is 1, 3 or 4.
+    workers : int, optional
+        Threads to use; by default every CPU that the process may use. The result is the same.
+    progress : callable, optional
+        Called now and then with the fraction done.
+
+    Returns
+    -------
+    Anchors
+        Their `locate` finds them in a new image.
+
+    Notes
+    -----
+    Candidates are the places where the mean's structure tensor has the largest least eigenvalue
+    for the variance of the pixel stacks. The items' windows around each are then congealed, and
+    those that agree best are kept. The items must agree to within about 0.4 windows at the start.
+
+    References
+    ----------
+    E. Learned-Miller, "Data driven image models through continuous joint alignment", IEEE
+    Transactions on Pattern Analysis and Machine Intelligence 28(2), 2006.
+    """
+    threads = thread_count(workers)
+    if not 1 <= operator.index(count) <= _MOST_ANCHORS:
+        raise ValueError(f"count must be from 1 to {_MOST_ANCHORS}, not {count}")
+    used = None
+    if isinstance(aligned, CongealResult):
+        used, channel_axis, aligned = aligned.ok, aligned.channel_axis, aligned.aligned
+        if used.sum() < 2:
+            raise ValueError(f"anchors need two aligned items, but {used.sum()} are ok")
+    elif isinstance(aligned, Iterator):
+        aligned = list(aligned)
+
+    if scans := as_scans(aligned, threads, "aligned"):
+        stacks, placement = _scan_stacks(scans, spacing), scans[0].world_from_index
+        mask = None if mask is None else _scan_mask(mask, scans[0])
+    else:
+        given = gather_items(aligned, channel_axis, threads)
+        stacks = [grey_stack(stack) for stack in given.stacks]
+        placement = spacing_matrix(spacing, given.layout.ndim)
+    ndim = len(placement) - 1
+    units = np.ones(ndim) if scans else placement.diagonal()[:-1]
+    items = [item[None] for stack in stacks for item in stack]
+    members = np.arange(len(items)) if used is None else np.flatnonzero(used)
+
+    model, seen = _core.find_anchors(
+        [items[i] for i in members],
+        world_from_index=placement[None],
+        scanner=bool(scans),
+        count=count,
+        window=window,
+        mask=[] if mask is None else [mask_stack(mask, ndim, "mask")],
+        points=[] if points is None else _positions(points, units),
+        workers=threads,
+        progress=progress,
+    )
+    shape = len(items), len(model["scores"])
+    places, scores = np.full((*shape, ndim), np.nan), np.zeros(shape)
+    found = np.zeros(shape, bool)
+    for i, of_item in zip(members, seen, strict=True):
+        places[i], scores[i], found[i] = sightings(of_item, units)
+    fields = {"units": units, "item_points": places, "item_scores": scores, "item_found": found}
+    return Anchors._from_fields(model | fields)
+
+
+def _positions(points: ArrayLike, units: Array) -> list[list[float]]:
+    """Return the option `points` in the core's world, with three coordinates each."""
+    given, ndim = as_pixels(points, "points"), len(units)
+    if given.shape[1:] != (ndim,) or not 1 <= len(given) <= _MOST_ANCHORS:
+        raise ValueError(f"points must be 1 to {_MOST_ANCHORS} rows of {ndim}, not {given.shape}")
+    return [[*point, 0.0][:3] for point in given * units]
+
+
+def _scan_stacks(scans: list[Scan], spacing: ArrayLike | None) -> list[Array]:
+    if spacing is not None:
+        raise ValueError("spacing is for arrays; scans have theirs in their headers")
+    for scan in scans:
+        if not scan.grid.matches(scans[0].grid):
+            raise ValueError(
+                f"{scan.name} is not on the grid of {scans[0].name}; align the scans with congeal, "
+                "and pass its result"
+            )
+    dtype = np.result_type(*{scan.stack.dtype for scan in scans})
+    return [scan.stack.astype(dtype, copy=False) for scan in scans]
+
+
+def _scan_mask(mask: Any, like: Scan) -> Array:
+    """Return the option `mask` with the core's axes."""
+    image = as_scan(mask, "mask")
+    voxels = np.asarray(mask) if image is None else image.grid.from_stack(image.stack)
+    placed = image is None or image.grid.matches(like.grid)
+    if not placed or voxels.squeeze().shape != tuple(n for n in like.grid.shape if n > 1):
+        raise ValueError(f"mask must lie on the items' grid, of shape {like.grid.shape}")
+    return voxels.squeeze().T
