@@ -88,9 +88,13 @@ void compare_detail(const float* samples, const float* own, const float* mean, c
   for (int start = (step + kBlock - 1) / kBlock * kBlock; start < size - step; start += kChunk) {
     int filled = 0;
     for (int i = start; i < size - step && filled < kChunk; i += kLanes, filled += kLanes) {
-      const auto detail = [&](const float* v) { return load(v + i + step) - load(v + i - step); };
-      Floats a = detail(samples), b = detail(mean);
-      if (own) b += (b - detail(own)) / (load(count + i) - 1);
+      // Not finite where `own` is all that a stack holds.
+      const auto others = [&](int at) {
+        const Floats whole = load(mean + at);
+        return own ? whole + (whole - load(own + at)) / (load(count + at) - 1) : whole;
+      };
+      Floats a = load(samples + i + step) - load(samples + i - step);
+      Floats b = others(i + step) - others(i - step);
       const Floats product = load(weight + i) > 0 ? a * b : NAN;
       a = product - product == 0 ? a : 0, b = product - product == 0 ? b : 0;
       ab += a * b, aa += a * a, bb += b * b;
