@@ -147,3 +147,23 @@ def remove_bias(
     workers: int,
     progress: _Progress,
 ) -> dict[str, Any]: ...
+def find_anchors(
+    stacks: list[_Array],
+    *,
+    world_from_index: _Array,
+    scanner: bool,
+    count: int,
+    window: float | None,
+    mask: list[_Array],
+    points: list[list[float]],
+    workers: int,
+    progress: _Progress,
+) -> tuple[dict[str, Any], list[tuple[Any, Any, Any]]]: ...
+def locate_anchors(
+    anchors: dict[str, Any],
+    stack: list[_Array],
+    *,
+    world_from_index: _Array,
+    workers: int,
+    progress: _Progress,
+) -> tuple[int, _Array | None, tuple[Any, Any, Any]]: ...

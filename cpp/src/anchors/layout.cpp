@@ -50,11 +50,7 @@ Image common_body(const std::vector<ImageView>& items, const Lattice& lattice, d
   for (std::size_t k = 0; k < voters; ++k) {
     const ImageView& item = items[k * items.size() / voters];
     const Pyramid pyramid(item, {}, lattice.frame_from_index, unit_tones(item, {}), pixel, 1);
-    Image grey = pyramid.read(0);
-    // Aligning has blurred the gap somewhat too. A gamma of 1.5 deepens it again.
-    std::transform(grey.channel(0), grey.channel(1), grey.channel(0),
-                   [](float v) { return v * std::sqrt(std::abs(v)); });
-    const Image body = main_body(grey);
+    const Image body = main_body(pyramid.read(0));
     for (std::ptrdiff_t i = 0; i < votes.size(); ++i) votes.pixels[i] += body.pixels[i] / voters;
   }
   sample(votes, 0, votes.lattice.frame_from_index.inverse() * lattice.frame_from_index,

@@ -54,7 +54,7 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
     if (options.features == Features::automatic && recipe.features == Features::intensity) {
       recipe.loss.tail *= 3;  // The residuals were found to be noise, with few outliers.
     }
-    recipe.soften = options.scanner && level == 0;
+    recipe.of_scans = options.scanner;
     shard.enter(samples, recipe);
     if (level == coarsest) {
       const Family shifts(Model::translation, family.dims());

@@ -20,11 +20,15 @@ Recipe::Recipe(Features kind, Criterion criterion, bool two_level) : features(ki
 }
 
 Patches Item::extract(const Samples& samples, const Recipe& recipe) const {
-  constexpr double kSoftening = 0.7;  // In pixels.
+  // In pixels. Scans have detail right up to their voxel size, which linear interpolation keeps
+  // more of at some shifts than at others.
+  constexpr double kSoftening = 0.7;
   const int level = samples.level();
   const int reach = recipe.features == Features::contrast ? kContrastReach : 0;
-  const Lattice in_template{
-      {}, samples.lattice().frame_from_index.inverse() * pyramid.lattice(level).frame_from_index};
+  // A scan is filtered as it lies in the template, or a larger head would keep sharper edges.
+  const Matrix seen = recipe.of_scans ? pose * samples.lattice().frame_from_index
+                                      : samples.lattice().frame_from_index;
+  const Lattice in_template{{}, seen.inverse() * pyramid.lattice(level).frame_from_index};
   const Point stretch = in_template.spacing().cwiseInverse().cwiseMax(0.5).cwiseMin(2);
   return {pyramid.lattice(level), samples, pose, reach, [&](const Box& box) {
             switch (recipe.features) {
@@ -35,7 +39,8 @@ Patches Item::extract(const Samples& samples, const Recipe& recipe) const {
               default:
                 Image grey =
                     pyramid.read(level, box, recipe.loss.fit_tone ? tones : std::vector<Tone>{});
-                return recipe.soften ? blur(grey, kSoftening) : std::move(grey);
+                return recipe.of_scans && level == 0 ? blur(grey, kSoftening * stretch)
+                                                     : std::move(grey);
             }
           }};
 }

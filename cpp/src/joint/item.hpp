@@ -10,9 +10,7 @@ struct Recipe {
   Features features;
   kernels::Density density;
   Loss loss;
-  /// Whether to blur grey levels a little. Scans have detail right up to their voxel size, which
-  /// linear interpolation keeps more of at some shifts than at others.
-  bool soften = false;
+  bool of_scans = false;
 
   /// `two_level` says that the items are drawn in two values, such as ink and paper.
   Recipe(Features kind, Criterion criterion, bool two_level);
