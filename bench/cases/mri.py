@@ -64,7 +64,7 @@ def correct(problem, threads):
 
 def cases():
     yield Case("8 IXI heads", lambda: [mri.ixi()], contenders("SimpleITK", "elastix"), overlap)
-    yield Case("8 OASIS brains", lambda: [mri.oasis()], contenders("SimpleITK", "elastix"), overlap)
+    yield Case("8 OASIS brains", lambda: [mri.oasis()], contenders("SimpleITK"), overlap)
     yield Case(
         "Planted, 15 degrees", lambda: affines(15), contenders("SimpleITK", "elastix"), error
     )

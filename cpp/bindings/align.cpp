@@ -20,8 +20,7 @@ Network to_network(const py::tuple& parts) {
 
 std::vector<MaskedImage> to_masked(const py::list& stacks, const py::list& masks,
                                    const std::vector<Transform>& grids) {
-  const std::vector<ImageView> views = to_views(stacks, grids),
-                               marks = to_views(masks, grids[0]);
+  const std::vector<ImageView> views = to_views(stacks, grids), marks = to_views(masks, grids[0]);
   std::vector<MaskedImage> images;
   for (std::size_t i = 0; i < views.size(); ++i)
     images.push_back({views[i], marks.empty() ? ImageView{} : marks.at(i)});
@@ -31,8 +30,8 @@ std::vector<MaskedImage> to_masked(const py::list& stacks, const py::list& masks
 py::list align_stacks(const py::list& stacks, const py::list& target,
                       const Doubles& world_from_index, int model, int method,
                       const std::optional<Doubles>& init, const py::list& source_masks,
-                      const py::list& target_mask, const std::optional<py::tuple>& weights, bool scanner,
-                      int workers, const py::object& progress) {
+                      const py::list& target_mask, const std::optional<py::tuple>& weights,
+                      bool scanner, int workers, const py::object& progress) {
   const std::vector<Transform> grids = to_transforms(world_from_index);
   const std::vector<MaskedImage> sources = to_masked(stacks, source_masks, grids);
   const MaskedImage fixed = to_masked(target, target_mask, {grids.back()}).at(0);
@@ -71,8 +70,8 @@ Packed<float> network_features(const Packed<float>& image, int side, const py::o
 void bind_align(py::module_& module) {
   module.def("align", align_stacks, py::arg("stacks"), py::arg("target"), py::kw_only(),
              py::arg("world_from_index"), py::arg("model"), py::arg("method"), py::arg("init"),
-             py::arg("source_masks"), py::arg("target_mask"), py::arg("network"), py::arg("scanner") = false,
-             py::arg("workers"), py::arg("progress"));
+             py::arg("source_masks"), py::arg("target_mask"), py::arg("network"),
+             py::arg("scanner") = false, py::arg("workers"), py::arg("progress"));
   module.def("network_features", network_features);
 }
 

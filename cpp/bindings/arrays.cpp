@@ -20,7 +20,8 @@ std::vector<ImageView> to_views(const py::list& stacks, const Transform& world_f
   return to_views(stacks, std::vector{world_from_index});
 }
 
-std::vector<ImageView> to_views(const py::list& stacks, const std::vector<Transform>& world_from_index) {
+std::vector<ImageView> to_views(const py::list& stacks,
+                                const std::vector<Transform>& world_from_index) {
   std::vector<ImageView> views;
   for (std::size_t k = 0; k < stacks.size(); ++k) {
     const py::object object = stacks[k];

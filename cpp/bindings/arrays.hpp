@@ -18,7 +18,8 @@ using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 /// None stands for one view with no data. The list must outlive them.
 std::vector<ImageView> to_views(const py::list& stacks, const Transform& world_from_index);
 /// The same with one grid for all the stacks, or one for each.
-std::vector<ImageView> to_views(const py::list& stacks, const std::vector<Transform>& world_from_index);
+std::vector<ImageView> to_views(const py::list& stacks,
+                                const std::vector<Transform>& world_from_index);
 
 /// To and from arrays of shape (count, dims + 1, dims + 1).
 std::vector<Transform> to_transforms(const Doubles& matrices);

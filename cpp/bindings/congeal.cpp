@@ -10,7 +10,8 @@ py::dict congeal_stacks(const py::list& stacks, const Doubles& world_from_index,
                         int features, int criterion, std::optional<Shape> shape,
                         const py::list& mask, const py::list& item_masks,
                         std::optional<int> reference, const std::optional<Doubles>& init,
-                        std::array<double, 3> bounds, bool scanner, int workers, const py::object& progress) {
+                        std::array<double, 3> bounds, bool scanner, int workers,
+                        const py::object& progress) {
   const std::vector<ImageView> items = to_views(stacks, to_transforms(world_from_index));
   const Transform placement = items.at(0).grid.world_from_index;
   CongealOptions options;
@@ -34,7 +35,9 @@ py::dict congeal_stacks(const py::list& stacks, const Doubles& world_from_index,
   std::vector<int> status;
   for (const Status one : result.status) status.push_back(int(one));
   using namespace py::literals;
-  return py::dict("shape"_a = result.grid.shape, "world_from_index"_a = to_matrices({result.grid.world_from_index})[py::int_(0)], "transforms"_a = to_matrices(result.transforms),
+  return py::dict("shape"_a = result.grid.shape,
+                  "world_from_index"_a = to_matrices({result.grid.world_from_index})[py::int_(0)],
+                  "transforms"_a = to_matrices(result.transforms),
                   "starts"_a = to_matrices(result.starts), "status"_a = status,
                   "scores"_a = result.scores, "entropy"_a = result.entropy,
                   "features"_a = int(result.features));
@@ -46,8 +49,8 @@ void bind_congeal(py::module_& module) {
   module.def("congeal", congeal_stacks, py::arg("stacks"), py::kw_only(),
              py::arg("world_from_index"), py::arg("model"), py::arg("features"),
              py::arg("criterion"), py::arg("shape"), py::arg("mask"), py::arg("item_masks"),
-             py::arg("reference"), py::arg("init"), py::arg("bounds"), py::arg("scanner") = false, py::arg("workers"),
-             py::arg("progress"));
+             py::arg("reference"), py::arg("init"), py::arg("bounds"), py::arg("scanner") = false,
+             py::arg("workers"), py::arg("progress"));
 }
 
 }  // namespace congeal::python

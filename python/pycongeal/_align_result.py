@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pycongeal._status import AlignmentError, Status
+from pycongeal._status import Checked, Status
 from pycongeal._transform import Transform
 
 _CAUSES = {
@@ -16,7 +16,7 @@ _CAUSES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AlignResult:
+class AlignResult(Checked):
     """What `align` found for one pair.
 
     Attributes
@@ -39,20 +39,8 @@ class AlignResult:
     model: str
     method: str
 
-    @property
-    def ok(self) -> bool:
-        """Whether the fit was checked and holds."""
-        return self.status is Status.OK
-
-    @property
-    def transform(self) -> Transform:
-        """The map from source to target, in indices or for scans in the world; it needs `ok`."""
-        if self.ok and self.best_guess is not None:
-            return self.best_guess
-        raise AlignmentError(
-            f"{self.status.name} (score {self.score:.2f}): {_CAUSES[self.status]}. "
-            "Test .ok first; .best_guess holds the estimate, if there is one"
-        )
+    def _failure(self) -> str:
+        return f"{self.status.name} (score {self.score:.2f}): {_CAUSES[self.status]}"
 
     def __repr__(self) -> str:
         return (

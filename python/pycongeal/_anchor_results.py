@@ -12,7 +12,7 @@ from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._items import item_layout, read_items
 from pycongeal._options import Progress, spacing_matrix, thread_count
 from pycongeal._scans import as_scan, is_path
-from pycongeal._status import AlignmentError, Status
+from pycongeal._status import Checked, Status
 from pycongeal._storage import StrPath, load_npz, save_npz
 from pycongeal._transform import Transform
 
@@ -28,7 +28,7 @@ _WHAT_TO_LOCATE = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Located:
+class Located(Checked):
     """Where `Anchors.locate` found the anchors in one image.
 
     Attributes
@@ -52,19 +52,10 @@ class Located:
     status: Status
     best_guess: Transform | None
 
-    @property
-    def ok(self) -> bool:
-        """Whether enough anchors were found to trust `transform`."""
-        return self.status is Status.OK
-
-    @property
-    def transform(self) -> Transform:
-        """The affine map from the image to the anchors' frame; an `AlignmentError` unless `ok`."""
-        if self.ok and self.best_guess is not None:
-            return self.best_guess
-        raise AlignmentError(
+    def _failure(self) -> str:
+        return (
             f"{self.status.name}: {self.found.sum()} of {len(self.found)} anchors were found, too "
-            "few to fix a transform. Test .ok first; .best_guess holds the estimate, if any"
+            "few to fix a transform"
         )
 
     def __repr__(self) -> str:

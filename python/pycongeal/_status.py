@@ -1,6 +1,9 @@
 """The verdict on an alignment."""
 
+from abc import ABC, abstractmethod
 from enum import Enum
+
+from pycongeal._transform import Transform
 
 
 class Status(Enum):
@@ -29,3 +32,28 @@ class Status(Enum):
 
 class AlignmentError(RuntimeError):
     """The transform of a failed alignment was asked for."""
+
+
+class Checked(ABC):
+    """A result whose transform can be read only if its fit holds."""
+
+    status: Status
+    best_guess: Transform | None
+
+    @property
+    def ok(self) -> bool:
+        """Whether the fit was checked and holds."""
+        return self.status is Status.OK
+
+    @property
+    def transform(self) -> Transform:
+        """The map from the source to the target; an `AlignmentError` unless `ok`."""
+        if self.ok and self.best_guess is not None:
+            return self.best_guess
+        raise AlignmentError(
+            f"{self._failure()}. Test .ok first; .best_guess holds the estimate, if there is one"
+        )
+
+    @abstractmethod
+    def _failure(self) -> str:
+        """Return the status and its cause."""

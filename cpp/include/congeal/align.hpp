@@ -24,8 +24,8 @@ struct AlignOptions {
   /// By default the shipped one. It must outlive the call.
   const Network* network = nullptr;
   Execution execution;
-  /// Whether the grids place the images in a scanner's space. Then they may start in any pose, and a fit
-  /// beyond rigid favours the brain.
+  /// Whether the grids place the images in a scanner's space. Then they may start in any pose, and
+  /// a fit beyond rigid favours the brain.
   bool scanner = false;
 };
 

@@ -47,8 +47,8 @@ struct CongealOptions {
   Bounds bounds;
   Execution execution;
   /// Whether the grids place the items in a scanner's space. Then they may start in any pose, a fit
-  /// beyond rigid favours the brain, and unless a reference, shape, mask or init fixes the template's
-  /// grid, it is the one that the items share or else a new one that holds them all.
+  /// beyond rigid favours the brain, and unless a reference, shape, mask or init fixes the
+  /// template's grid, it is the one that the items share or else a new one that holds them all.
   bool scanner = false;
 };
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pycongeal._arrays import Array
-from pycongeal._status import AlignmentError, Status
+from pycongeal._status import Checked, Status
 from pycongeal._transform import Transform
 from pycongeal.points._inputs import METHODS
 
@@ -19,7 +19,7 @@ _CAUSES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Registration:
+class Registration(Checked):
     """The pose found for one pair of point sets.
 
     Attributes
@@ -69,20 +69,8 @@ class Registration:
         fields.update(status=Status(fields["status"]), method=METHODS[fields["method"]])
         return cls(best_guess=guess, model=model, **fields)
 
-    @property
-    def ok(self) -> bool:
-        """Whether the fit was checked and holds."""
-        return self.status is Status.OK
-
-    @property
-    def transform(self) -> Transform:
-        """The map from the source's coordinates to the target's; an error unless `ok`."""
-        if self.ok and self.best_guess is not None:
-            return self.best_guess
-        raise AlignmentError(
-            f"{self.status.name} (overlap {self.overlap:.0%}): {_CAUSES[self.status]}. "
-            "Test .ok first; .best_guess holds the estimate, if there is one"
-        )
+    def _failure(self) -> str:
+        return f"{self.status.name} (overlap {self.overlap:.0%}): {_CAUSES[self.status]}"
 
     def __repr__(self) -> str:
         return (
