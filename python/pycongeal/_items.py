@@ -110,7 +110,7 @@ def _layout(shapes: list[tuple[int, ...]], channel_axis: ChannelAxis, count: int
         raise ValueError(
             f"items is {count} arrays of shape {first}: one image, signals or point sets, not a "
             "set of images. congeal takes an array (N, rows, cols) or (N, planes, rows, cols), or "
-            "a list of images; to align two, use align"
+            "a list of images; to align two, use align, or for point sets points.register"
         )
     if layout.ndim > 3:
         raise ValueError(

@@ -82,7 +82,7 @@ Layout orient(const std::vector<Sketch>& sketches, const std::vector<std::size_t
 Grid grid_around(const std::vector<ImageView>& items, const std::vector<Sketch>& sketches,
                  const Layout& layout) {
   const auto& [placed, members] = layout;
-  constexpr double kMargin = 0.12;  // Of a body's radius: room for faint edges, and for the fit.
+  constexpr double kMargin = 0.2;  // Of a body's radius: room for faint edges, and for the fit.
   const int dims = items[0].grid.dims();
   Eigen::AlignedBox3d box;
   std::vector<double> sizes[3], radii;

@@ -52,7 +52,8 @@ Sketch::Sketch(const ImageView& view, const ImageView& mask) {
   centre = body.radius > 0
                ? body.centre
                : map_point(lattice.frame_from_index, (to_point(lattice.shape) - Point::Ones()) / 2);
-  radius = body.radius, threshold = body.threshold;
+  radius = body.radius,
+  threshold = (body.ground + 2 * body.threshold) / 3;  // The scalp is dim where the coil is far.
   image.lattice.frame_from_index = translation(-centre) * image.lattice.frame_from_index;
 }
 
