@@ -30,6 +30,7 @@ target_include_directories(congeal PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 congeal_internals(congeal)
 target_include_directories(congeal SYSTEM PRIVATE ${CONGEAL_NANOFLANN_DIR})
+target_precompile_headers(congeal PRIVATE <Eigen/Dense>)  # Nearly every file needs it.
 
 if(CONGEAL_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
