@@ -124,7 +124,11 @@ def test_item_masks_are_placed_by_their_headers():
 def test_shape_crops_or_pads_about_the_centre(result):
     shape = np.add(result.template.shape, (4, -2, 0))
     found = pc.congeal(SCANS, shape=shape)
-    assert_allclose(voxels(found.template)[2:-2], voxels(result.template)[:, 1:-1], atol=0.5)
+    assert found.transforms == result.transforms
+    gaps = np.abs(voxels(found.template)[2:-2] - voxels(result.template)[:, 1:-1])
+    # An integer scan's voxel that falls on a half may round either way.
+    assert np.mean(gaps > 1e-3) < 1e-3
+    assert gaps.max() < 2
 
 
 def test_a_time_series_gives_one_image_and_a_motion_table(tmp_path):

@@ -46,19 +46,24 @@ Windows make_windows(const std::vector<Image>& contrasts, const Layout& layout,
     const Matrix region_from_world = to_matrix(layout.region.world_from_index).inverse();
     centres.push_back(map_point(region_from_world, from_position(point, dims)));
   }
-  if (!given) {
-    centres = candidates(contrasts, layout.allowed, layout.side,
-                         kTriedPerAnchor * count + kTriedAnyway, job);
-  }
+  const std::size_t batch = given ? centres.size() : kTriedPerAnchor * count + kTriedAnyway;
+  if (!given) centres = candidates(contrasts, layout.allowed, layout.side, 2 * batch, job);
   job.reach(0.4);
 
-  Windows windows(centres.size());
-  job.parallel_for(centres.size(), Window::kCost * contrasts.size(), [&](std::size_t k) {
-    auto window = std::make_unique<Window>(centres[k], layout.side, dims, kReach);
-    if (window->congeal(contrasts) || given) windows[k] = std::move(window);
-  });
+  // With few items more candidates fail, and a second batch makes up the count.
+  Windows windows;
+  for (std::size_t first = 0; first < centres.size() && (first == 0 || windows.size() < count);
+       first += batch) {
+    Windows tried(std::min(batch, centres.size() - first));
+    job.parallel_for(tried.size(), Window::kCost * contrasts.size(), [&](std::size_t k) {
+      auto window = std::make_unique<Window>(centres[first + k], layout.side, dims, kReach);
+      if (window->congeal(contrasts) || given) tried[k] = std::move(window);
+    });
+    for (auto& window : tried) {
+      if (window) windows.push_back(std::move(window));
+    }
+  }
   if (given) return windows;
-  windows.erase(std::remove(windows.begin(), windows.end(), nullptr), windows.end());
   std::stable_sort(windows.begin(), windows.end(),
                    [](const auto& a, const auto& b) { return a->score() > b->score(); });
   windows.resize(std::min(windows.size(), count));
