@@ -52,3 +52,27 @@ def photos(part: str, count: int, mode: str = "L") -> list[np.ndarray]:
     """The first photographs of "train" or "test", each 240 pixels on its short side."""
     folder = locate(f"images/photos/{part}", "MS-COCO 2017, CID22 and CLIC 2025")
     return [np.asarray(Image.open(p).convert(mode)) for p in sorted(folder.iterdir())[:count]]
+
+
+def clean_image(name: str) -> np.ndarray:
+    """A photograph or a medical image of 256 x 256 pixels, to add noise to."""
+    source = "skimage.data and pydicom-data on PyPI"
+    return np.asarray(Image.open(locate(f"compound/clean/{name}.png", source)), float)
+
+
+def captures(name: str, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Real repeats of grey images: the first `count` frames, and the mean of those held out."""
+    sources = {
+        "epi_spine": "github.com/spinalcordtoolbox/sct_testing_data",
+        "sar_kalimantan": "github.com/jnhansen/nd",
+        "camera_burst": "github.com/maitek/image_stacking",
+    }
+    data = np.load(locate(f"compound/{name}/frames.npz", sources[name]))
+    frames, inputs = data["frames"].astype(float), data["inputs"]
+    if name == "camera_burst":
+        stacks = frames @ [0.299, 0.587, 0.114]
+    elif name == "epi_spine":
+        stacks = frames.swapaxes(0, 1) * 255 / np.quantile(frames.mean(0), 0.999)
+    else:
+        stacks = np.moveaxis(frames, -1, 0)
+    return [(stack[inputs[:count]], np.delete(stack, inputs, 0).mean(0)) for stack in stacks]

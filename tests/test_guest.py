@@ -115,4 +115,5 @@ def test_lower_instruction_sets(level):
         pytest.skip(f"the other tests run at {_core.instruction_set()}")
     script = "from pycongeal import _core; print(_core.instruction_set())"
     assert python("-c", script, CONGEAL_ISA=level) == level
-    python("-m", "pytest", "-qx", "tests/test_warp.py", "tests/test_congeal.py", CONGEAL_ISA=level)
+    tests = ["tests/test_warp.py", "tests/test_congeal.py", "tests/test_compound.py"]
+    python("-m", "pytest", "-qx", *tests, CONGEAL_ISA=level)

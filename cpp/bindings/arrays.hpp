@@ -33,5 +33,6 @@ void bind_align(py::module_& module);
 void bind_congeal(py::module_& module);
 void bind_bias(py::module_& module);
 void bind_anchors(py::module_& module);
+void bind_compound(py::module_& module);
 
 }  // namespace congeal::python

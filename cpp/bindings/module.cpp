@@ -8,6 +8,7 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_congeal(module);
   congeal::python::bind_bias(module);
   congeal::python::bind_anchors(module);
+  congeal::python::bind_compound(module);
   congeal::python::bind_register(module);
   congeal::python::bind_icp(module);
   congeal::python::bind_ransac(module);

@@ -9,6 +9,7 @@ from pycongeal._align import align, align_many
 from pycongeal._align_result import AlignResult
 from pycongeal._anchors import Anchors, Located, find_anchors
 from pycongeal._bias import BiasResult, remove_bias
+from pycongeal._compound import CompoundResult, compound
 from pycongeal._congeal import congeal
 from pycongeal._result import CongealResult
 from pycongeal._status import AlignmentError, Status
@@ -23,12 +24,14 @@ __all__ = [
     "AlignmentError",
     "Anchors",
     "BiasResult",
+    "CompoundResult",
     "CongealResult",
     "Located",
     "Status",
     "Transform",
     "align",
     "align_many",
+    "compound",
     "congeal",
     "find_anchors",
     "io",

@@ -39,6 +39,22 @@ def congeal(
     workers: int,
     progress: _Progress,
 ) -> dict[str, Any]: ...
+def compound(
+    stacks: list[_Array],
+    *,
+    world_from_index: _Array,
+    method: int,
+    align: bool,
+    model: int | None,
+    reference: int | None,
+    reject: bool,
+    speckle: bool | None,
+    smoothness: float | None,
+    independence: float | None,
+    window: int | None,
+    workers: int,
+    progress: _Progress,
+) -> dict[str, Any]: ...
 def align(
     stacks: list[_Array],
     target: list[_Array],

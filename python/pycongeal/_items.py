@@ -81,23 +81,31 @@ def item_layout(shape: tuple[int, ...], channel_axis: ChannelAxis) -> Layout:
     return Layout.with_channels(channel_axis, shape)
 
 
-def gather_items(items: Items, channel_axis: ChannelAxis, workers: int | None) -> ItemSet:
+def gather_items(
+    items: Items,
+    channel_axis: ChannelAxis,
+    workers: int | None,
+    call: str = "congeal",
+    name: str = "items",
+) -> ItemSet:
     """Read or convert the items, and refuse what is not a set of like images or volumes."""
-    groups, channel_axis = read_items(items, channel_axis, workers, "items")
+    groups, channel_axis = read_items(items, channel_axis, workers, name)
     count = sum(map(len, groups))
     if count < 2:
         raise ValueError(
-            f"congeal needs at least two items, and got {count}; an image or a volume is one item. "
-            "To align the planes of a volume, pass its array as the items"
+            f"{call} needs at least two {name}, and got {count}; an image or a volume is one "
+            f"{name[:-1]}. To take the planes of a volume as the {name}, pass its array"
         )
     shapes = [group.shape[1:] for group in groups]
-    layout = _layout(shapes, channel_axis, count)
+    layout = _layout(shapes, channel_axis, count, call)
     dtypes = {group.dtype for group in groups}
     dtype = np.result_type(*dtypes) if len(dtypes) > 1 else groups[0].dtype
     return ItemSet([layout.to_stack(g.astype(dtype, copy=False)) for g in groups], layout, dtype)
 
 
-def _layout(shapes: list[tuple[int, ...]], channel_axis: ChannelAxis, count: int) -> Layout:
+def _layout(
+    shapes: list[tuple[int, ...]], channel_axis: ChannelAxis, count: int, call: str
+) -> Layout:
     first = shapes[0]
     for i, shape in enumerate(shapes):
         if len(shape) != len(first):
@@ -109,7 +117,7 @@ def _layout(shapes: list[tuple[int, ...]], channel_axis: ChannelAxis, count: int
     if layout.ndim < 2 or (len(first) == 2 and first[-1] == 2):
         raise ValueError(
             f"items is {count} arrays of shape {first}: one image, signals or point sets, not a "
-            "set of images. congeal takes an array (N, rows, cols) or (N, planes, rows, cols), or "
+            f"set of images. {call} takes an array (N, rows, cols) or (N, planes, rows, cols), or "
             "a list of images; to align two, use align, or for point sets points.register"
         )
     if layout.ndim > 3:

@@ -23,11 +23,43 @@ void ask_for_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size
 #endif
 }
 
+// Smaller buffers are recycled by malloc, and no more than so many are kept.
+constexpr std::size_t kLeastRecycled = 1 << 18, kMostSpare = 12;
+thread_local Recycler* recycler = nullptr;
+
 }  // namespace
+
+Recycler::Recycler() : outer_(recycler) {
+  spare_.reserve(kMostSpare);
+  recycler = this;
+}
+
+Recycler::~Recycler() { recycler = outer_; }
+
+void Buffer::Release::operator()(float* floats) const {
+  std::unique_ptr<float[]> owned(floats);
+  if (!recycler || size < kLeastRecycled) return;
+  auto& spare = recycler->spare_;
+  if (spare.size() == kMostSpare) spare.erase(spare.begin());
+  spare.push_back({std::move(owned), size});
+}
 
 Buffer::Buffer(std::ptrdiff_t size) {
   std::size_t bytes = (size + 2 * kSlack) * sizeof(float) + kCacheLine;
-  storage_.reset(new float[bytes / sizeof(float)]);
+  std::size_t floats = bytes / sizeof(float);
+  if (recycler && floats >= kLeastRecycled) {
+    auto& spare = recycler->spare_;
+    const auto found =
+        std::find_if(spare.rbegin(), spare.rend(), [&](const Recycler::Block& block) {
+          return block.size >= floats && block.size < 2 * floats;
+        });
+    if (found != spare.rend()) {
+      storage_ = {found->floats.release(), {found->size}};
+      spare.erase(found.base() - 1);
+    }
+    floats += floats / 8;  // So that it can serve an image with a margin next.
+  }
+  if (!storage_) storage_ = {new float[floats], {floats}};
   void* start = storage_.get();
   data_ = static_cast<float*>(std::align(kCacheLine, bytes - kCacheLine, start, bytes)) + kSlack;
   ask_for_huge_pages(start, bytes);

@@ -2,8 +2,28 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 namespace congeal {
+
+/// While one lives, the large buffers that its thread frees serve that thread again. The system
+/// clears every new page, which can take as long as the work done on it.
+class Recycler {
+ public:
+  Recycler();
+  ~Recycler();
+  Recycler(const Recycler&) = delete;
+  Recycler& operator=(const Recycler&) = delete;
+
+ private:
+  friend class Buffer;
+  struct Block {
+    std::unique_ptr<float[]> floats;
+    std::size_t size;
+  };
+  std::vector<Block> spare_;
+  Recycler* outer_;
+};
 
 /// Uninitialised floats, aligned for the kernels, which may read a little past either end.
 class Buffer {
@@ -18,7 +38,11 @@ class Buffer {
   float operator[](std::ptrdiff_t i) const { return data_[i]; }
 
  private:
-  std::unique_ptr<float[]> storage_;
+  struct Release {
+    std::size_t size;
+    void operator()(float* floats) const;
+  };
+  std::unique_ptr<float[], Release> storage_{nullptr, {0}};
   float* data_ = nullptr;
 };
 

@@ -13,15 +13,22 @@ constexpr Taps kBinomialHalving{2, 2, {6 / 16.f, 4 / 16.f, 1 / 16.f}};
 // Below this share of valid pixels, an average is too lopsided to stand for its centre.
 constexpr float kLeastCoverage = 0.5f;
 
-Taps gaussian(double sigma) {
-  Taps taps{std::min(int(std::ceil(2.2 * sigma)), Taps::kMostRadius), 1, {}};
+// Taps in proportion to weight(distance), which sum to 1.
+template <class Weight>
+Taps normalised(int radius, Weight weight) {
+  Taps taps{std::min(radius, Taps::kMostRadius), 1, {}};
   float total = 0;
   for (int k = 0; k <= taps.radius; ++k) {
-    taps.weights[k] = std::exp(float(-0.5 * k * k / (sigma * sigma)));
+    taps.weights[k] = weight(k);
     total += (k ? 2 : 1) * taps.weights[k];
   }
-  for (float& weight : taps.weights) weight /= total;
+  for (float& one : taps.weights) one /= total;
   return taps;
+}
+
+Taps gaussian(double sigma) {
+  return normalised(int(std::ceil(2.2 * sigma)),
+                    [=](int k) { return std::exp(float(-0.5 * k * k / (sigma * sigma))); });
 }
 
 Image filter(const Image& image, const std::array<Taps, 3>& taps) {
@@ -53,13 +60,29 @@ Image filter(const Image& image, const std::array<Taps, 3>& taps) {
   return out;
 }
 
+Image filter(const Image& image, const Taps& taps) {
+  const auto along = [&](int axis) { return image.lattice.shape[axis] > 1 ? taps : kUnchanged; };
+  return filter(image, {along(0), along(1), along(2)});
+}
+
 }  // namespace
 
 Image blur(const Image& image, const Point& sigma) {
   const auto along = [&](int axis) {
-    return image.lattice.shape[axis] > 1 ? gaussian(sigma[axis]) : kUnchanged;
+    return image.lattice.shape[axis] > 1 && sigma[axis] > 0 ? gaussian(sigma[axis]) : kUnchanged;
   };
   return filter(image, {along(0), along(1), along(2)});
+}
+
+Image box_mean(const Image& image, int radius) {
+  return filter(image, normalised(radius, [](int) { return 1.0f; }));
+}
+
+Image spline_coefficients(const Image& image) {
+  // The spline takes the values (4, 13, 4) / 21 at whole pixels. The inverse of that filter decays
+  // by this ratio, to 2e-5 past the last tap.
+  constexpr float kPole = -0.34413115f;
+  return filter(image, normalised(9, [](int k) { return float(std::pow(kPole, k)); }));
 }
 
 Image halve(const Image& image, const Shape& steps) {

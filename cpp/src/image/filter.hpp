@@ -10,6 +10,12 @@ namespace congeal {
 Image blur(const Image& image, const Point& sigma);
 inline Image blur(const Image& image, double sigma) { return blur(image, Point::Constant(sigma)); }
 
+/// The mean over a box that reaches `radius` pixels, up to 12, along each axis.
+Image box_mean(const Image& image, int radius);
+
+/// The coefficients of the spline through the pixels, for `sample_spline`. None may be missing.
+Image spline_coefficients(const Image& image);
+
 /// The image on `image.lattice.thin(steps)`, smoothed along the axes that are halved.
 Image halve(const Image& image, const Shape& steps);
 

@@ -31,6 +31,17 @@ kernels::Range valid_range(const ImageView& view, const ImageView& mask, int cha
   return kernel.range(channel_of(copy.view(), 0));
 }
 
+void resample(const Image& image, int channel, const kernels::Resampling& how, const Shape& shape,
+              float* out) {
+  const Shape& from = image.lattice.shape;
+  kernels::get().resample(
+      {image.channel(channel),
+       PixelType::f32,
+       {from[0], from[1], from[2]},
+       {from[1] * from[2], from[2], 1}},
+      how, {out, nullptr, {shape[0], shape[1], shape[2]}, {shape[1] * shape[2], shape[2]}});
+}
+
 }  // namespace
 
 ImageView Image::view() const {
@@ -79,14 +90,13 @@ void sample(const Image& image, int channel, const Matrix& image_from_box, const
             float fill, float* out) {
   // A fit uses no extrapolated value, but must not lose the edge to rounding.
   constexpr double kRounding = 1e-4;
-  const Shape& from = image.lattice.shape;
-  kernels::get().resample(
-      {image.channel(channel),
-       PixelType::f32,
-       {from[0], from[1], from[2]},
-       {from[1] * from[2], from[2], 1}},
-      {image_from_box.data(), 1, kRounding, fill, {}},
-      {out, nullptr, {shape[0], shape[1], shape[2]}, {shape[1] * shape[2], shape[2]}});
+  resample(image, channel, {image_from_box.data(), 1, kRounding, fill, {}}, shape, out);
+}
+
+void sample_spline(const Image& coefficients, int channel, const Matrix& image_from_box,
+                   const Shape& shape, float* out) {
+  resample(coefficients, channel, {image_from_box.data(), kernels::kSpline, 0.5, NAN, {}}, shape,
+           out);
 }
 
 }  // namespace congeal

@@ -42,5 +42,10 @@ Image read(const ImageView& view, const ImageView& mask, const Lattice& lattice,
 /// Resamples a channel linearly onto a packed box, `fill` where out of view.
 void sample(const Image& image, int channel, const Matrix& image_from_box, const Shape& shape,
             float fill, float* out);
+/// Resamples a channel of `spline_coefficients`, NaN from half a pixel beyond its outermost
+/// centres. This cubic O-MOMS spline (Blu, Thevenaz and Unser, 2001) keeps nearly all detail, and
+/// noise.
+void sample_spline(const Image& coefficients, int channel, const Matrix& image_from_box,
+                   const Shape& shape, float* out);
 
 }  // namespace congeal

@@ -4,6 +4,7 @@
 #include "congeal/execution.hpp"
 #include "core/require.hpp"
 #include "kernels/cloud_kernels.hpp"
+#include "kernels/fusion_kernels.hpp"
 #include "kernels/kernels.hpp"
 #include "kernels/match_kernels.hpp"
 
@@ -14,14 +15,16 @@ struct Tables {
   const Kernels& images;
   const CloudKernels& clouds;
   const MatchKernels& matches;
+  const FusionKernels& fusion;
 };
 
-#define CONGEAL_TABLES(isa)                           \
-  namespace isa {                                     \
-  extern const Kernels images;                        \
-  extern const CloudKernels clouds;                   \
-  extern const MatchKernels matches;                  \
-  const Tables tables{#isa, images, clouds, matches}; \
+#define CONGEAL_TABLES(isa)                                   \
+  namespace isa {                                             \
+  extern const Kernels images;                                \
+  extern const CloudKernels clouds;                           \
+  extern const MatchKernels matches;                          \
+  extern const FusionKernels fusion;                          \
+  const Tables tables{#isa, images, clouds, matches, fusion}; \
   }
 
 CONGEAL_TABLES(baseline)
@@ -57,6 +60,7 @@ const Tables& chosen() {
 const Kernels& get() { return chosen().images; }
 const CloudKernels& clouds() { return chosen().clouds; }
 const MatchKernels& matches() { return chosen().matches; }
+const FusionKernels& fusion() { return chosen().fusion; }
 
 }  // namespace congeal::kernels
 

@@ -141,8 +141,8 @@ struct Sampler {
     });
   }
 
-  /// Catmull-Rom along `Axis` and all later axes, the edges repeated.
-  template <int Axis = 3 - Dims>
+  /// Catmull-Rom, or a spline, along `Axis` and all later axes, the edges repeated.
+  template <bool Spline = false, int Axis = 3 - Dims>
   Reals cubic(int i, Indices at = Indices{}) const {
     if constexpr (Axis == 3) {
       return to_reals(gather<kWidth>(pixels, at));
@@ -151,9 +151,13 @@ struct Sampler {
       for (int k = 0; k < 4; ++k) {
         const Indices index =
             clamp(cell(Axis, i) + (k - 1), all<Indices>(first[Axis]), all<Indices>(last[Axis]));
-        v[k] = cubic<Axis + 1>(i, at + index * strides[Axis]);
+        v[k] = cubic<Spline, Axis + 1>(i, at + index * strides[Axis]);
       }
       const Reals t = fraction(Axis, i), a = v[0] - v[1], b = v[2] - v[1], c = v[3] - v[1];
+      if constexpr (Spline) {  // The B-spline plus 1/42 of its second derivative.
+        const auto bend = [](Reals s) { return s * (s * s * Real(1 / 6.) + Real(1 / 42.)); };
+        return v[1] + t * b + bend(1 - t) * (a + b) + bend(t) * (c - 2 * b);
+      }
       const Reals rise = b - a + t * (2 * a + 4 * b - c + t * (c - a - 3 * b));
       return t < 1 ? (t > 0 ? v[1] + Real(0.5) * t * rise : v[1]) : v[2];
     }

@@ -39,9 +39,12 @@ struct Range {
   double low, high;
 };
 
+/// The order for a source of floats that are the coefficients of a cubic O-MOMS spline.
+constexpr int kSpline = 4;
+
 struct Resampling {
   const double* source_from_target;  ///< 4 x 4, row-major.
-  int order;                         ///< 0, 1 or 3.
+  int order;                         ///< 0, 1, 3 or kSpline.
   /// Positions `reach` or more beyond the outermost pixel centres take `fill`.
   double reach, fill;
   Range range;  ///< Cubic results are clipped to this.

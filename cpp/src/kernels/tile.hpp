@@ -79,6 +79,11 @@ class Tile {
         return value - value == 0 ? clamp(value, low, high) : value;
       });
     }
+    if constexpr (std::is_same_v<T, float>) {
+      if (how_.order == kSpline) {
+        return for_each_strip([&](int i) { return strip_.template cubic<true>(i); });
+      }
+    }
     const auto length = [&](int a) { return strip_.last[a] - strip_.first[a] + 1; };
     if constexpr (kFitsFloat<T> && kWindow > 0 && Dims == 2) {
       const auto span = [&](int a) { return fabsf(map_[a][1]) * (kWidth - 1) + 3.001f; };

@@ -11,7 +11,17 @@ from pathlib import Path
 from typing import NoReturn
 
 import pycongeal as pc
-from pycongeal.cli import _align, _anchors, _apply, _congeal, _debias, _register, _search, _train
+from pycongeal.cli import (
+    _align,
+    _anchors,
+    _apply,
+    _compound,
+    _congeal,
+    _debias,
+    _register,
+    _search,
+    _train,
+)
 from pycongeal.cli._console import Console, Exit
 
 _VERBS = {
@@ -21,6 +31,7 @@ _VERBS = {
     "align": _align,
     "register": _register,
     "search": _search,
+    "compound": _compound,
     "apply": _apply,
     "train": _train,
 }

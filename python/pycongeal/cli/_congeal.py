@@ -15,7 +15,7 @@ from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._matching import find_reference
 from pycongeal.cli._output import OutputFolder
 from pycongeal.cli._settings import SettingFiles
-from pycongeal.io import ImageSet, TransformSet, _npy, _transforms
+from pycongeal.io import ImageSet, _transforms
 from pycongeal.io._file import Array, ImageFile
 
 SUMMARY = "align a set of images or volumes with one another"
@@ -57,7 +57,7 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
         return _scan_verbs.congeal(scans, typed, options, console)
     output = OutputFolder(options.output, force=options.force)
     files, images = _images.read_set(options, console)
-    _check_several(files, images)
+    _images.check_several(files, images, "congealing")
     given = SettingFiles(images, options)
     settings = _read_settings(options, images, given) | typed
     output.protect([*(file.path for file in files.values()), *given.paths])
@@ -65,15 +65,7 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
     with console.progress("aligning") as progress:
         result = pc.congeal(images, channel_axis=images.channel_axis, progress=progress, **settings)
 
-    saved = TransformSet(
-        shape=result.template.shape[: images.spatial_ndim],
-        names=images.names,
-        item_shapes=tuple(item.shape[: images.spatial_ndim] for item in images),
-        transforms=result.transforms,
-        ok=tuple(result.ok.tolist()),
-        status=tuple(status.name for status in result.status),
-        scores=tuple(result.scores.tolist()),
-    )
+    saved = _images.describe(images, result.template.shape, result, result.scores)
     chosen = {"model": result.model, "features": result.features, "criterion": result.criterion}
 
     def moved(index: int, file: ImageFile, item: Array) -> Array:
@@ -87,17 +79,6 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
         record = {**chosen, "spacing": options.spacing and tuple(options.spacing)}
         _transforms.write_transforms(folder / _transforms.FILE_NAME, saved, record)
     return _images.report(console, saved, chosen, options.output, "left out of the template")
-
-
-def _check_several(files: dict[str, ImageFile], images: ImageSet) -> None:
-    if len(images) > 1:
-        return
-    (file,) = files.values()
-    kind = "volume" if images.spatial_ndim == 3 else "image"
-    axes, cure = file.layout.axes, "congealing needs two or more"
-    if axes[0] in "ZCS":
-        cure += f"; if its first axis counts frames, pass --axes T{axes[1:]}"
-    raise ValueError(f"{file.path} is one {kind} (axes {axes}), and {cure}")
 
 
 def _read_settings(
@@ -117,20 +98,10 @@ def _write_overview(
     folder: Path, result: pc.CongealResult, images: ImageSet, files: dict[str, ImageFile]
 ) -> None:
     """Write the template and the before/after picture."""
-    from PIL import Image
-
     from pycongeal._picture import before_after
 
     template, channels = result.template, result.template.ndim > images.spatial_ndim
-    if all(file.path.suffix.lower() == ".npy" for file in files.values()):
-        _npy.save(folder / "template.npy", template)
-    else:
-        from pycongeal.io import _tiff
-
-        _tiff.write_plain(folder / "template.tif", template.astype(np.float32), channels=channels)
-        is_picture = all(file.layout.inner_axes in ("YX", "YXS") for file in files.values())
-        if is_picture and result.aligned.dtype == np.uint8 and template.shape[2:] <= (4,):
-            Image.fromarray(template.round().astype(np.uint8)).save(folder / "template.png")
+    _images.write_floats(folder / "template", template, images, files, shown=True)
     picture = before_after(
         result.before,
         template,

@@ -6,11 +6,14 @@ import argparse
 from collections.abc import Callable
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 import pycongeal as pc
 from pycongeal._options import thread_count
 from pycongeal.cli._console import Console, Exit
-from pycongeal.io import ImageSet, TransformSet
+from pycongeal.io import ImageSet, TransformSet, _npy
 from pycongeal.io._file import Array, ImageFile
 from pycongeal.io._images import gather, read_files
 from pycongeal.io._paths import abridge, natural_key
@@ -84,6 +87,51 @@ def write_files(
     size = sum(item.nbytes for file in files.values() for item in file.items)
     with console.progress("writing") as progress:
         map_files(write, jobs, size=size, workers=thread_count(workers), progress=progress)
+
+
+def write_floats(
+    stem: Path, image: Array, images: ImageSet, files: dict[str, ImageFile], *, shown: bool = False
+) -> None:
+    """Write an image made from the set; if `shown`, and the set is of 8-bit pictures, a PNG too."""
+    paths = [file.path for file in files.values()]
+    if all(path.suffix.lower() == ".npy" for path in paths):
+        _npy.save(stem.with_suffix(".npy"), image)
+        return
+    from PIL import Image
+
+    from pycongeal.io import _tiff
+
+    like = paths[0] if paths[0].suffix.lower() in (".tif", ".tiff") else None
+    channels = image.ndim > images.spatial_ndim
+    _tiff.write_plain(stem.with_suffix(".tif"), image.astype("f4"), channels=channels, like=like)
+    pictures = all(file.layout.inner_axes in ("YX", "YXS") for file in files.values())
+    if shown and pictures and image.shape[2:] <= (4,) and all(i.dtype == np.uint8 for i in images):
+        levels = np.nan_to_num(image).clip(0, 255).round().astype(np.uint8)
+        Image.fromarray(levels).save(stem.with_suffix(".png"), compress_level=1)
+
+
+def describe(images: ImageSet, shape: tuple[int, ...], result: Any, scores: Array) -> TransformSet:
+    """Return a result's transforms and statuses, onto a grid that starts with `shape`."""
+    return TransformSet(
+        shape=shape[: images.spatial_ndim],
+        names=images.names,
+        item_shapes=tuple(item.shape[: images.spatial_ndim] for item in images),
+        transforms=result.transforms,
+        ok=tuple(result.ok.tolist()),
+        status=tuple(status.name for status in result.status),
+        scores=tuple(scores.tolist()),
+    )
+
+
+def check_several(files: dict[str, ImageFile], images: ImageSet, job: str) -> None:
+    if len(images) > 1:
+        return
+    (file,) = files.values()
+    kind = "volume" if images.spatial_ndim == 3 else "image"
+    axes, cure = file.layout.axes, f"{job} needs two or more"
+    if axes[0] in "ZCS":
+        cure += f"; if its first axis counts frames, pass --axes T{axes[1:]}"
+    raise ValueError(f"{file.path} is one {kind} (axes {axes}), and {cure}")
 
 
 def report(

@@ -68,15 +68,25 @@ def read(path: Path, axes: str | None, workers: int) -> ImageFile:
     return ImageFile(path, layout, items, write, palette)
 
 
-def write_plain(path: Path, image: Array, *, channels: bool) -> None:
-    """Write one image or volume that has no input file to take after."""
+def write_plain(path: Path, image: Array, *, channels: bool, like: Path | None = None) -> None:
+    """Write one image or volume of floats, with the calibration of the TIFF file `like`."""
     axes = "ZYX"[channels - image.ndim :]
-    if channels and image.shape[-1] in (3, 4):
-        tifffile.imwrite(path, image, photometric="rgb", metadata={"axes": axes + "S"})
-        return
-    if channels:
+    colour = channels and image.shape[-1] in (3, 4)
+    header: dict[str, Any] = {"metadata": {}}
+    if like is not None:
+        with TiffFile(like) as tiff:
+            options = _page_options(tiff.pages.first)
+            header |= {key: value for key, value in options.items() if "resolution" in key}
+            if (kind := tiff.series[0].kind) in ("ome", "imagej"):
+                header |= _series_header(tiff, axes)
+                colour &= kind == "ome" and tiff.pages.first.samplesperpixel > 1
+    if colour:
+        axes += "S"
+    elif channels:
         image, axes = np.moveaxis(image, -1, -3), axes.replace("YX", "CYX")
-    tifffile.imwrite(path, image, photometric="minisblack", metadata={"axes": axes})
+    header["metadata"] = {**header["metadata"], "axes": axes}
+    header["metadata"].pop("Labels", None)  # ImageJ has one for each page of the input.
+    tifffile.imwrite(path, image, photometric="rgb" if colour else "minisblack", **header)
 
 
 def _check_page_chain(tiff: TiffFile) -> None:

@@ -1,0 +1,65 @@
+#include "fuse/spikes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/median.hpp"
+
+namespace congeal {
+namespace {
+
+constexpr std::ptrdiff_t kSamples = 1 << 12;
+// A spike is above its neighbours by so many times a large step between pixels, and by so many
+// times their own range, which no image that a lens has formed is.
+constexpr float kSteps = 3, kRanges = 4;
+
+std::vector<double> some_steps(const Image& frame, std::ptrdiff_t count) {
+  std::vector<double> steps;
+  for (std::ptrdiff_t i = 1, stride = frame.size() / count | 1; i < frame.size(); i += stride) {
+    const float step = std::abs(frame.pixels[i] - frame.pixels[i - 1]);
+    if (step > 0) steps.push_back(step);
+  }
+  return steps;
+}
+
+}  // namespace
+
+std::vector<Spike> lift_spikes(Image& frame) {
+  const int rows = frame.lattice.shape[1], cols = frame.lattice.shape[2];
+  const auto least = float(kSteps * quantile(some_steps(frame, kSamples / 8), 0.9));
+  std::vector<Spike> spikes;
+  for (std::ptrdiff_t line = 0; line < frame.size() / cols && std::min(rows, cols) > 2; ++line) {
+    float* row = frame.channel(0) + line * cols;
+    const int y = int(line % rows), up = y > 0 ? -cols : cols, down = y < rows - 1 ? cols : -cols;
+    const auto line_at = [&](int offset) { return Eigen::ArrayXf::Map(row + offset, cols); };
+    const float most =
+        (line_at(0) - line_at(up).min(line_at(down))).maxCoeff<Eigen::PropagateNaN>();
+    for (int x = 0; x < cols && !(most <= least); ++x) {
+      if (!(row[x] - std::min(row[x + up], row[x + down]) > least)) continue;
+      const int left = x > 0 ? -1 : 1, right = x < cols - 1 ? 1 : -1;
+      float near[] = {row[x + up],          row[x + down],        row[x + left],
+                      row[x + right],       row[x + up + left],   row[x + up + right],
+                      row[x + down + left], row[x + down + right]};
+      if (std::any_of(near, near + 8, [](float v) { return std::isnan(v); })) continue;
+      std::sort(near, near + 8);  // The highest two may be spikes too, or one seen twice.
+      if (row[x] - near[5] < std::max(least, kRanges * (near[5] - near[0]))) continue;
+      const float height = row[x] - near[3];
+      spikes.push_back({line * cols + x, height});
+      row[x] -= height;
+    }
+  }
+  return spikes;
+}
+
+void restore_spikes(const std::vector<Spike>& spikes, int channel, double gain, Image& frame) {
+  for (const auto& [index, height] : spikes) {
+    if (index / frame.lattice.size() == channel) frame.pixels[index] += float(height / gain);
+  }
+}
+
+float quantum(const Image& frame) {
+  const std::vector<double> steps = some_steps(frame, kSamples);
+  return steps.empty() ? 0 : float(*std::min_element(steps.begin(), steps.end()));
+}
+
+}  // namespace congeal
