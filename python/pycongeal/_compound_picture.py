@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from pycongeal._arrays import Array
-from pycongeal._picture import _CAPTION, _GAP, _INK, _PAPER, _render, _window
+from pycongeal._picture import _CAPTION, _GAP, _INK, _PAPER, _plane, _render, _window
 
 _SIDE = 384
 
@@ -20,8 +20,8 @@ def frame_mean_result(stacks: list[Array], result: Array, shown: int, method: st
     def middle(image: Array) -> Array:
         plane = image[len(image) // 2]
         top, left = ((length - min(length, _SIDE)) // 2 for length in plane.shape[:2])
-        plane = plane[top : top + _SIDE, left : left + _SIDE, :3].astype(np.float32)
-        return plane[..., [0, 1, 0]] if plane.shape[-1] == 2 else plane
+        plane = plane[top : top + _SIDE, left : left + _SIDE]
+        return _plane(plane, True, _SIDE)
 
     frames = [frame for stack in stacks for frame in stack]
     alike = np.ma.masked_invalid([middle(f) for f in frames if f.shape == result.shape[1:]])
