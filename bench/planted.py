@@ -94,3 +94,12 @@ def binary_entropy(digits) -> float:
     """The mean over pixels of the binary entropy of the mean image, for values up to 255."""
     p = (digits.mean(0, dtype=float) / 255).clip(1e-12, 1 - 1e-12)
     return float(-(p * np.log2(p) + (1 - p) * np.log2(1 - p)).mean())
+
+
+def landmark_spread(transforms, landmarks: np.ndarray) -> float:
+    """The mean distance of moved landmarks from their median, in % of that between the eyes."""
+    points = np.array([move(np.asarray(t), p) for t, p in zip(transforms, landmarks, strict=True)])
+    usual = np.median(points, axis=0)
+    return (
+        100 * np.linalg.norm(points - usual, axis=-1).mean() / np.linalg.norm(usual[0] - usual[1])
+    )

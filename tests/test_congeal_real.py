@@ -58,25 +58,24 @@ def test_real_lighting_gives_one_answer_from_two_starts(rng):
     assert worst_error(second, np.array(first.transforms)) < 0.25
 
 
-def test_landmarks_of_different_faces_draw_together():
+@pytest.mark.parametrize(
+    ("features", "masked", "most"),
+    [("auto", True, 11.7), ("sift", True, 10.5), ("sift", False, 10.5), ("orientation", False, 11)],
+)
+def test_landmarks_of_different_faces_draw_together(features, masked, most):
     faces, landmarks = (part[300:600] for part in data.lfw_faces())
-    result = pc.congeal(faces, model="similarity", mask=np.pad(np.ones((24, 24)), 28))
-
-    def spread(points):
-        typical = np.median(points, axis=0)
-        return np.linalg.norm(points - typical, axis=-1).mean() / np.linalg.norm(
-            typical[0] - typical[1]
-        )
-
-    assert spread(
-        np.array([t(p) for t, p in zip(result.transforms, landmarks, strict=True)])
-    ) < 0.82 * spread(landmarks)
+    mask = np.pad(np.ones((24, 24)), 28) if masked else None
+    result = pc.congeal(faces, model="similarity", features=features, mask=mask)
+    assert planted.landmark_spread(result.transforms, landmarks) < most
+    assert result.ok.mean() > 0.9
 
 
+@pytest.mark.parametrize("features", ["auto", "sift", "orientation"])
 @pytest.mark.parametrize("count", [2, 5, 30])
-def test_unrelated_photographs_are_never_ok(count):
+def test_unrelated_photographs_are_never_ok(count, features):
     crops = np.array([photo[50:178, 40:200] for photo in data.photos("test", 90)])
-    assert not any(pc.congeal(part).ok.any() for part in crops.reshape(-1, count, 128, 160))
+    sets = crops.reshape(-1, count, 128, 160)[: None if features == "auto" else 12]
+    assert not any(pc.congeal(part, features=features).ok.any() for part in sets)
 
 
 def test_a_photograph_among_digits_is_flagged():

@@ -1,13 +1,13 @@
 #include "congeal/congeal.hpp"
 
-#include "arrays.hpp"
+#include "funnel.hpp"
 
 namespace congeal::python {
 namespace {
 
 // Enumerations cross as integers: their places in the Python layer's tuples of names.
 py::dict congeal_stacks(const py::list& stacks, const Doubles& world_from_index, int model,
-                        int features, int criterion, std::optional<Shape> shape,
+                        int features, int clusters, int criterion, std::optional<Shape> shape,
                         const py::list& mask, const py::list& item_masks,
                         std::optional<int> reference, const std::optional<Doubles>& init,
                         std::array<double, 3> bounds, bool scanner, int workers,
@@ -17,6 +17,7 @@ py::dict congeal_stacks(const py::list& stacks, const Doubles& world_from_index,
   CongealOptions options;
   options.model = Model(model);
   options.features = Features(features);
+  options.clusters = clusters;
   options.criterion = Criterion(criterion);
   options.shape = shape;
   if (!mask.empty()) options.mask = to_views(mask, placement).at(0);
@@ -32,15 +33,11 @@ py::dict congeal_stacks(const py::list& stacks, const Doubles& world_from_index,
     const py::gil_scoped_release unlocked;
     result = congeal(items, options);
   }
-  std::vector<int> status;
-  for (const Status one : result.status) status.push_back(int(one));
-  using namespace py::literals;
-  return py::dict("shape"_a = result.grid.shape,
-                  "world_from_index"_a = to_matrices({result.grid.world_from_index})[py::int_(0)],
-                  "transforms"_a = to_matrices(result.transforms),
-                  "starts"_a = to_matrices(result.starts), "status"_a = status,
-                  "scores"_a = result.scores, "entropy"_a = result.entropy,
-                  "features"_a = int(result.features));
+  py::dict found = to_dict(result);
+  found["entropy"] = result.entropy;
+  found["features"] = int(result.features);
+  found["funnel"] = to_arrays(result.funnel);
+  return found;
 }
 
 }  // namespace
@@ -48,9 +45,9 @@ py::dict congeal_stacks(const py::list& stacks, const Doubles& world_from_index,
 void bind_congeal(py::module_& module) {
   module.def("congeal", congeal_stacks, py::arg("stacks"), py::kw_only(),
              py::arg("world_from_index"), py::arg("model"), py::arg("features"),
-             py::arg("criterion"), py::arg("shape"), py::arg("mask"), py::arg("item_masks"),
-             py::arg("reference"), py::arg("init"), py::arg("bounds"), py::arg("scanner") = false,
-             py::arg("workers"), py::arg("progress"));
+             py::arg("clusters"), py::arg("criterion"), py::arg("shape"), py::arg("mask"),
+             py::arg("item_masks"), py::arg("reference"), py::arg("init"), py::arg("bounds"),
+             py::arg("scanner") = false, py::arg("workers"), py::arg("progress"));
 }
 
 }  // namespace congeal::python

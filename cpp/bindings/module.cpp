@@ -1,3 +1,4 @@
+#include "funnel.hpp"
 #include "points.hpp"
 
 PYBIND11_MODULE(_core, module) {
@@ -6,6 +7,7 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_warp(module);
   congeal::python::bind_align(module);
   congeal::python::bind_congeal(module);
+  congeal::python::bind_funnel(module);
   congeal::python::bind_bias(module);
   congeal::python::bind_anchors(module);
   congeal::python::bind_compound(module);

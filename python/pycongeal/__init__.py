@@ -11,6 +11,7 @@ from pycongeal._anchors import Anchors, Located, find_anchors
 from pycongeal._bias import BiasResult, remove_bias
 from pycongeal._compound import CompoundResult, compound
 from pycongeal._congeal import congeal
+from pycongeal._funnel import Funnel
 from pycongeal._result import CongealResult
 from pycongeal._status import AlignmentError, Status
 from pycongeal._transform import Transform
@@ -26,6 +27,7 @@ __all__ = [
     "BiasResult",
     "CompoundResult",
     "CongealResult",
+    "Funnel",
     "Located",
     "Status",
     "Transform",

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pycongeal._arrays import Array, ChannelAxis, as_pixels, mask_stack
 from pycongeal._congeal_scans import congeal_scans
-from pycongeal._fit import FIT_SHARE, Fitter, item_index
+from pycongeal._feature_maps import FeatureMaps, Maps
+from pycongeal._fit import FIT_SHARE, Fit, Fitter, item_index
+from pycongeal._funnel import Funnel
 from pycongeal._items import Image, Items, ItemSet, gather_items, init_matrices, listed, mask_stacks
 from pycongeal._options import (
     MODELS,
@@ -34,7 +37,8 @@ def congeal(
     items: Items,
     *,
     model: str = "auto",
-    features: str = "auto",
+    features: str | FeatureMaps = "auto",
+    clusters: int = 16,
     criterion: str = "entropy",
     mask: Image | None = None,
     item_masks: Iterable[Image | None] | None = None,
@@ -61,10 +65,16 @@ def congeal(
         millimetres, whatever their grids. A 4-D scan is a time series, and each volume an item.
     model : {"auto", "translation", "rigid", "similarity", "affine", "homography"}
         What may change; "auto" is affine, or rigid for a time series. Homographies are for 2-D.
-    features : {"auto", "intensity", "contrast", "bins"}
+    features : {"auto", "intensity", "contrast", "bins", "orientation", "sift", "given"}, or maps
         What is compared: grey levels up to a gain and an offset; local contrast, which ignores
         shading; or soft histogram bins, which assume no shape of distribution. "auto" takes
         intensity for two-valued images and where items differ only by noise, else contrast.
+        For distinct objects of one kind, such as faces: the directions of edges, or clusters of
+        SIFT-like descriptors. "given" takes the items' channels as they are. Your own maps, one
+        for each item, or a function that makes an item's, are fitted in place of the items. A map
+        covers its item, at any resolution, and has its channels first or last.
+    clusters : int
+        For "sift", from 2 to 64.
     criterion : {"entropy", "variance"}
         Entropy trusts a pixel the more its stack agrees, and discounts outliers. Variance is plain
         least squares.
@@ -116,10 +126,14 @@ def congeal(
     choice("model", model, MODELS)
     choice("order", order, ORDERS)
     bounds = max_shift, max_rotation, max_scale
-    fitter = Fitter(model, features, criterion, bounds, thread_count(workers))
+    maps = None if isinstance(features, str) else features
+    kind = features if isinstance(features, str) else "given"
+    fitter = Fitter(model, kind, clusters, criterion, bounds, thread_count(workers))
     items = listed(items)
     scans = as_scans(items, workers)
-    run = congeal_scans if scans else _congeal_arrays
+    if scans and maps is not None:
+        raise TypeError("feature maps go with arrays, and the items are scans")
+    run = congeal_scans if scans else partial(_congeal_arrays, maps=maps)
     return run(
         scans or items,  # type: ignore[arg-type]
         fitter,
@@ -140,6 +154,7 @@ def _congeal_arrays(
     items: Items,
     fitter: Fitter,
     *,
+    maps: FeatureMaps | None,
     mask: Any,
     item_masks: Any,
     spacing: ArrayLike | None,
@@ -152,36 +167,58 @@ def _congeal_arrays(
     progress: Progress,
 ) -> CongealResult:
     given = gather_items(items, channel_axis, fitter.workers)
-    stacks, layout, count, ndim = given.stacks, given.layout, given.size, given.layout.ndim
+    stacks, count, ndim = given.stacks, given.size, given.layout.ndim
     starts = None if init is None else init_matrices(init, count, ndim)
     masks = [] if item_masks is None else mask_stacks(item_masks, count, ndim, "item_masks")
     if isinstance(reference, int | np.integer):
         reference = item_index(reference, count)
+    elif reference is not None and maps is not None:
+        raise TypeError("with feature maps, reference must be an index")
     elif reference is not None:  # An image joins the set as a further item.
         stacks, reference = [*stacks, _reference_stack(reference, given)], count
 
-    fit = fitter._replace(model=fitter.model.replace("auto", "affine")).fit(
-        stacks,
-        count,
-        world_from_index=spacing_matrix(spacing, ndim)[None],
-        shape=None if shape is None else (1, *spatial_shape(shape, ndim))[-3:],
-        mask=None if mask is None else mask_stack(mask, ndim, "mask"),
-        item_masks=masks,
-        reference=reference,
-        init=starts,
-        progress=part_of(progress, 0, FIT_SHARE),
-    )
+    run = fitter._replace(model=fitter.model.replace("auto", "affine")).fit
+    grid = None if shape is None else (1, *spatial_shape(shape, ndim))[-3:]
+    world = spacing_matrix(spacing, ndim)
+    settings: dict[str, Any] = {
+        "world_from_index": world[None],
+        "mask": None if mask is None else mask_stack(mask, ndim, "mask"),
+        "item_masks": masks,
+        "reference": reference,
+        "init": starts,
+        "progress": part_of(progress, 0, FIT_SHARE),
+    }
+    if maps is None:
+        fit = run(stacks, count, shape=grid, **settings)
+    else:
+        fit = Maps(maps, given).fit(run, grid or stacks[0].shape[1:4], **settings)
+        fit.funnel["from_maps"] = world
+    return arrays_result(given, masks, fit, Funnel._of(fit), order, fill, fitter.workers, progress)
 
-    moved = Resampler(given.stacks, masks, fit.shape, order, fill, fitter.workers)
-    before = mean_of(*moved.viewed(fit.starts), fit.members, fitter.workers)
+
+def arrays_result(
+    given: ItemSet,
+    masks: list[Array | None],
+    fit: Fit,
+    funnel: Funnel | None,
+    order: int,
+    fill: float,
+    workers: int,
+    progress: Progress,
+) -> CongealResult:
+    """Move the items as the fit says, and take their means."""
+    layout = given.layout
+    moved = Resampler(given.stacks, masks, fit.shape, order, fill, workers)
+    before = mean_of(*moved.viewed(fit.starts), fit.members, workers)
     aligned, valid = moved.at(fit.matrices, part_of(progress, FIT_SHARE, 1))
     return CongealResult(
         transforms=Transform._trusted(fit.matrices, "index"),
         aligned=layout.from_stack(aligned).astype(given.dtype, copy=False),
-        valid=valid.view(bool).reshape(count, *fit.shape[-ndim:]),
-        template=layout.from_stack(mean_of([aligned], [valid], fit.members, fitter.workers))[0],
+        valid=valid.view(bool).reshape(given.size, *fit.shape[-layout.ndim :]),
+        template=layout.from_stack(mean_of([aligned], [valid], fit.members, workers))[0],
         before=layout.from_stack(before)[0],
         channel_axis=layout.channel_axis,
+        funnel=funnel,
         **fit.fields,
     )
 

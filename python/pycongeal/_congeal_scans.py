@@ -9,7 +9,8 @@ import numpy as np
 
 from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._deferred import Deferred
-from pycongeal._fit import FIT_SHARE, Fitter, item_index
+from pycongeal._fit import FIT_SHARE, Fit, Fitter, item_index
+from pycongeal._funnel import Funnel
 from pycongeal._grid import Grid
 from pycongeal._headers import new_image
 from pycongeal._motion import Motion
@@ -72,25 +73,42 @@ def congeal_scans(
         grid = grid.unsheared()
     if shape is not None:
         grid = grid.resized(shape)
+    fit, funnel = fit._replace(matrices=matrices, starts=starts), Funnel._of(fit, grid)
+    return scans_result(scans, masks, fit, grid, funnel, order, fill, fitter.workers, progress)
 
-    moved = _Mover(scans, masks, grid, order, fill, fitter.workers)
+
+def scans_result(
+    scans: list[Scan],
+    masks: list[Array | None],
+    fit: Fit,
+    grid: Grid,
+    funnel: Funnel | None,
+    order: int,
+    fill: float,
+    workers: int,
+    progress: Progress,
+) -> CongealResult:
+    """Move the scans by the fit's matrices, which are in the world, and take their means."""
+    matrices, starts, series = fit.matrices, fit.starts, len(scans) == 1 < len(scans[0].stack)
+    moved = _Mover(scans, masks, grid, order, fill, workers)
     gains = _gains(scans, fit.members)
     aligned, valid = moved.at(matrices, part_of(progress, FIT_SHARE, 1))
-    template: Any = new_image(_mean(aligned, [valid], gains, fit.members, fitter.workers), grid)
+    template: Any = new_image(_mean(aligned, [valid], gains, fit.members, workers), grid)
 
     def before() -> Array:  # Only a picture needs it, and it would double the resampling.
-        return grid.from_stack(_mean(*moved.viewed(starts), gains, fit.members, fitter.workers))
+        return grid.from_stack(_mean(*moved.viewed(starts), gains, fit.members, workers))
 
     images = tuple(scan.moved(stack, grid) for scan, stack in zip(scans, aligned, strict=True))
     return CongealResult(
         transforms=Transform._trusted(matrices, "world"),
-        aligned=images if len(scans) > 1 else images[0],
+        aligned=images[0] if series else images,
         valid=_in_nibabel_order(valid.view(bool), grid),
         template=template,
         before=type(template)(Deferred(before, template.dataobj), grid.affine, template.header),
         channel_axis=None,
-        names=names,
-        motion=Motion.of(matrices, grid) if len(scans) == 1 else None,
+        names=item_names(scans),
+        funnel=funnel,
+        motion=Motion.of(matrices, grid) if series else None,
         **fit.fields,
     )
 

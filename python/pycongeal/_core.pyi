@@ -28,6 +28,7 @@ def congeal(
     world_from_index: _Array,
     model: int,
     features: int,
+    clusters: int,
     criterion: int,
     shape: Sequence[int] | None,
     mask: list[_Array],
@@ -39,6 +40,17 @@ def congeal(
     workers: int,
     progress: _Progress,
 ) -> dict[str, Any]: ...
+def align_to_funnel(
+    stacks: list[_Array],
+    funnel: dict[str, _Array],
+    *,
+    world_from_index: _Array,
+    item_masks: Sequence[_Array | None],
+    init: _Array | None,
+    workers: int,
+    progress: _Progress,
+) -> dict[str, Any]: ...
+def check_funnel(funnel: dict[str, _Array], /) -> None: ...
 def compound(
     stacks: list[_Array],
     *,

@@ -29,6 +29,23 @@ class Fit(NamedTuple):
     members: list[int]
     #: The fields of a `CongealResult` that need no conversion.
     fields: dict[str, Any]
+    #: The core's arrays.
+    funnel: dict[str, Array]
+
+    @classmethod
+    def of(cls, found: dict[str, Any], count: int, funnel: dict[str, Array], **fields: Any) -> Fit:
+        """Return the first `count` items of what the core gave."""
+        status = tuple(_STATUSES[code] for code in found["status"][:count])
+        ok = np.array([one is Status.OK for one in status])
+        return cls(
+            found["transforms"][:count],
+            found["starts"][:count],
+            found["shape"],
+            found["world_from_index"],
+            np.flatnonzero(ok if ok.any() else ~ok).tolist(),
+            {"scores": np.array(found["scores"][:count]), "ok": ok, "status": status, **fields},
+            funnel,
+        )
 
 
 class Fitter(NamedTuple):
@@ -36,6 +53,7 @@ class Fitter(NamedTuple):
 
     model: str
     features: str
+    clusters: int
     criterion: str
     bounds: Sequence[float | None]
     workers: int
@@ -64,6 +82,7 @@ class Fitter(NamedTuple):
             world_from_index=world_from_index,
             model=choice("model", self.model, MODELS) - 1,
             features=choice("features", self.features, FEATURES),
+            clusters=self.clusters,
             criterion=choice("criterion", self.criterion, CRITERIA),
             shape=shape,
             mask=[] if mask is None else [mask],
@@ -75,23 +94,14 @@ class Fitter(NamedTuple):
             workers=self.workers,
             progress=progress,
         )
-        status = tuple(_STATUSES[code] for code in found["status"][:count])
-        ok = np.array([one is Status.OK for one in status])
-        return Fit(
-            found["transforms"][:count],
-            found["starts"][:count],
-            found["shape"],
-            found["world_from_index"],
-            np.flatnonzero(ok if ok.any() else ~ok).tolist(),
-            {
-                "entropy": np.array(found["entropy"]),
-                "scores": np.array(found["scores"][:count]),
-                "ok": ok,
-                "status": status,
-                "model": self.model,
-                "features": FEATURES[found["features"]],
-                "criterion": self.criterion,
-            },
+        return Fit.of(
+            found,
+            count,
+            found["funnel"],
+            entropy=np.array(found["entropy"]),
+            model=self.model,
+            features=FEATURES[found["features"]],
+            criterion=self.criterion,
         )
 
 

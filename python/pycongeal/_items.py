@@ -87,13 +87,15 @@ def gather_items(
     workers: int | None,
     call: str = "congeal",
     name: str = "items",
+    fewest: int = 2,
 ) -> ItemSet:
     """Read or convert the items, and refuse what is not a set of like images or volumes."""
     groups, channel_axis = read_items(items, channel_axis, workers, name)
     count = sum(map(len, groups))
-    if count < 2:
+    if count < fewest:
+        least = f"two {name}" if fewest > 1 else f"one {name[:-1]}"
         raise ValueError(
-            f"{call} needs at least two {name}, and got {count}; an image or a volume is one "
+            f"{call} needs at least {least}, and got {count}; an image or a volume is one "
             f"{name[:-1]}. To take the planes of a volume as the {name}, pass its array"
         )
     shapes = [group.shape[1:] for group in groups]

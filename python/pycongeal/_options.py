@@ -19,7 +19,7 @@ Progress: TypeAlias = Callable[[float], object] | None
 
 # After "auto", in the order of the core's enumerations.
 MODELS = ("auto", "translation", "rigid", "similarity", "affine", "homography")
-FEATURES = ("auto", "intensity", "contrast", "bins")
+FEATURES = ("auto", "intensity", "contrast", "bins", "orientation", "sift", "given")
 METHODS = ("auto", "lk", "clkn")
 CRITERIA = ("entropy", "variance")
 ORDERS = (0, 1, 3)

@@ -15,6 +15,8 @@ from pycongeal._transform import Transform
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from pycongeal._funnel import Funnel
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CongealResult:
@@ -50,6 +52,8 @@ class CongealResult:
         The axis of an item, and of the template, that holds channels.
     names : tuple of str
         For scans, what each item is called: its file's name, if it has one.
+    funnel : Funnel or None
+        The run's models, through which new items can be aligned; None if all items were blank.
     motion : Motion or None
         For a lone time series, the translations, rotations and framewise displacement.
     """
@@ -69,6 +73,7 @@ class CongealResult:
     channel_axis: int | None
     names: tuple[str, ...] = ()
     motion: Motion | None = None
+    funnel: Funnel | None = None
 
     def plot(self) -> Image:
         """Return a picture of the mean before and after, above some of the aligned items."""

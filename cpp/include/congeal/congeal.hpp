@@ -4,19 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "congeal/execution.hpp"
-#include "congeal/image.hpp"
-#include "congeal/status.hpp"
+#include "congeal/funnel.hpp"
 
 namespace congeal {
-
-/// What a pixel is.
-enum class Features {
-  automatic,  ///< Intensity, unless the items differ by more than noise, gain and offset.
-  intensity,  ///< Grey levels, with a gain and an offset for each item.
-  contrast,   ///< Local contrast, which ignores smooth changes of light.
-  bins,       ///< Soft histogram bins, for stacks whose grey levels have several modes.
-};
 
 /// How a stack of pixels is scored.
 enum class Criterion { entropy, variance };
@@ -32,6 +22,8 @@ struct Bounds {
 struct CongealOptions {
   Model model = Model::affine;
   Features features = Features::automatic;
+  /// For Features::sift: from 2 to 64.
+  int clusters = 16;
   Criterion criterion = Criterion::entropy;
   /// The template's shape. By default the reference's, else the median of the items'.
   std::optional<Shape> shape;
@@ -52,21 +44,14 @@ struct CongealOptions {
   bool scanner = false;
 };
 
-struct CongealResult {
-  /// The template's grid.
-  Grid grid;
-  /// From each item's indices to the template's; a best guess where the status is not ok.
-  std::vector<Transform> transforms;
-  /// The same before alignment.
-  std::vector<Transform> starts;
-  std::vector<Status> status;
-  /// Each item's correlation, in fine detail, with the mean of the others.
-  std::vector<double> scores;
+struct CongealResult : Alignments {
   /// Mean entropy of the pixel stacks, in bits, at each sweep. Coarser levels are shifted to join
   /// the curve of the finest.
   std::vector<double> entropy;
   /// The features that were used in the end.
   Features features = Features::automatic;
+  /// For `align_to_funnel`. It has no steps if fewer than two items had any detail.
+  Funnel funnel;
 };
 
 /// Aligns two or more 2-D or 3-D images to each other by minimising the entropy of their pixel

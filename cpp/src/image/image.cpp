@@ -5,6 +5,9 @@
 namespace congeal {
 namespace {
 
+// A fit uses no extrapolated value, but must not lose the edge to rounding.
+constexpr double kRounding = 1e-4;
+
 // Calls body(index in the packed box) for each pixel of the box that the mask leaves out.
 template <class Body>
 void for_each_masked(const ImageView& mask, const Box& box, Body body) {
@@ -88,9 +91,15 @@ Image read(const ImageView& view, const ImageView& mask, const Lattice& lattice,
 
 void sample(const Image& image, int channel, const Matrix& image_from_box, const Shape& shape,
             float fill, float* out) {
-  // A fit uses no extrapolated value, but must not lose the edge to rounding.
-  constexpr double kRounding = 1e-4;
   resample(image, channel, {image_from_box.data(), 1, kRounding, fill, {}}, shape, out);
+}
+
+void sample_all(const Image& image, const Matrix& image_from_box, const Shape& shape,
+                std::ptrdiff_t step, float* out) {
+  resample(
+      image, 0,
+      {image_from_box.data(), 1, kRounding, NAN, {}, image.channels, image.lattice.size(), step},
+      shape, out);
 }
 
 void sample_spline(const Image& coefficients, int channel, const Matrix& image_from_box,

@@ -42,6 +42,9 @@ Image read(const ImageView& view, const ImageView& mask, const Lattice& lattice,
 /// Resamples a channel linearly onto a packed box, `fill` where out of view.
 void sample(const Image& image, int channel, const Matrix& image_from_box, const Shape& shape,
             float fill, float* out);
+/// The same for every channel, NaN where out of view. They are written `step` floats apart.
+void sample_all(const Image& image, const Matrix& image_from_box, const Shape& shape,
+                std::ptrdiff_t step, float* out);
 /// Resamples a channel of `spline_coefficients`, NaN from half a pixel beyond its outermost
 /// centres. This cubic O-MOMS spline (Blu, Thevenaz and Unser, 2001) keeps nearly all detail, and
 /// noise.

@@ -1,10 +1,13 @@
 #include "congeal/congeal.hpp"
 
+#include "joint/common_ground.hpp"
+#include "joint/funnel.hpp"
 #include "joint/inputs.hpp"
 #include "joint/lighting.hpp"
 #include "joint/precision.hpp"
 #include "joint/rescue.hpp"
 #include "joint/study.hpp"
+#include "joint/subset.hpp"
 #include "joint/verdict.hpp"
 #include "solve/focus.hpp"
 
@@ -13,6 +16,8 @@ namespace {
 
 // Tolerances, in a level's pixels: for the first shifts, for a coarse level, and for the finest.
 constexpr double kShiftTolerance = 0.2, kCoarseTolerance = 0.1, kFineTolerance = 0.02;
+// The same for the first level of edges, which distinct objects share no more closely.
+constexpr double kEdgeTolerance = 0.25;
 // Steps below this share of the error that noise causes are not worth taking.
 constexpr double kErrorShare = 0.3;
 // No more pixels are sampled than it takes to bring that error down to this.
@@ -22,15 +27,26 @@ constexpr double kFewestSamples = 1 << 15;
 constexpr double kLeastSignal = 0.4;
 // Below this score, the scans of different people have no finer detail in common.
 constexpr double kLeastLikeness = 0.7;
+// Edges have so many channels that a large set falls out of the cache in every sweep. The models of
+// this many faces align others within 2% as well as those of 300 do.
+constexpr std::size_t kMostEdgeItems = 64;
+
+Execution part_of(const Execution& whole, double from, double to) {
+  if (!whole.progress) return whole;
+  return {whole.workers, [=](double done) { whole.progress(from + (to - from) * done); }};
+}
 
 double tolerance_below(int level, const Precision& precision) {
   const double noise = std::min(kErrorShare * 2 * precision.error, kShiftTolerance);
   return std::max(level == 1 ? kFineTolerance : kCoarseTolerance, noise);
 }
 
-// Ends a stage, and appends its entropies after shifting the earlier ones to meet them.
-void close(Stage& stage, std::vector<double>& curve) {
+// Ends a stage, keeps its model, and appends its entropies after shifting the earlier ones to meet
+// them.
+void close(Stage& stage, CongealResult& result) {
+  result.funnel.steps.push_back(record_step(stage));
   stage.fix_gauge();
+  std::vector<double>& curve = result.entropy;
   const double gap = curve.empty() ? 0 : stage.entropy.front() - curve.back();
   for (double& entropy : curve) entropy += gap;
   curve.insert(curve.end(), stage.entropy.begin(), stage.entropy.end());
@@ -44,34 +60,40 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
   const auto whole = [&](int level) { return Samples(level, frame.pixel(level), wanted(level)); };
   const Samples overview = whole(coarsest);
   Samples samples = whole(coarsest);
-  double tolerance = coarsest > 0 ? kCoarseTolerance : kFineTolerance;
+  const bool of_edges = is_of_edges(options.features);
+  double tolerance = of_edges ? kEdgeTolerance : coarsest > 0 ? kCoarseTolerance : kFineTolerance;
   const bool oriented = options.scanner && frame.grid().dims() == 3;  // By a search of its own.
   bool constrained = false;
-  Verdict verdict(shard.items.size(), options.scanner);
+  Verdict verdict(shard.items.size(), options.scanner, of_edges);
+  Codebook codebook;
+  if (options.features == Features::sift && shard.members().size() >= 2) {
+    codebook = shard.learn_codebook(overview, options.clusters);
+    result.funnel.centres = codebook.centres, result.funnel.sharpness = codebook.sharpness;
+  }
 
   for (int level = coarsest; shard.members().size() >= 2; --level) {
     Recipe recipe(result.features, options.criterion, shard.two_level());
     if (options.features == Features::automatic && recipe.features == Features::intensity) {
       recipe.loss.tail *= 3;  // The residuals were found to be noise, with few outliers.
     }
-    recipe.of_scans = options.scanner;
+    recipe.of_scans = options.scanner, recipe.codebook = &codebook;
     shard.enter(samples, recipe);
     if (level == coarsest) {
       const Family shifts(Model::translation, family.dims());
       Stage first(shard, samples, shifts, recipe, kShiftTolerance, job);
       first.score();
       verdict.meet(shard.items);
-      first.settle();
-      close(first, result.entropy);
+      if (!of_edges || level > 0) first.settle(), close(first, result);
     }
     Stage stage(shard, samples, family, recipe, tolerance, job);
     stage.settle();
-    if (level == judged && !oriented) rescue_strays(stage, overview);
-    if (level <= judged && verdict.update(shard.items, level)) stage.resettle();
+    if (level == judged && !oriented && !of_edges) rescue_strays(stage, overview);
+    if (level <= judged && verdict.update(shard.items, int(result.funnel.steps.size())))
+      stage.resettle();
     const Precision precision =
         level > 0 || !constrained ? assess_precision(stage, level > judged) : Precision{};
     constrained |= precision.constrained;
-    close(stage, result.entropy);
+    close(stage, result);
     job.reach(std::ldexp(0.99, -level));
     const bool exhausted =
         precision.signal < kLeastSignal || (oriented && recipe.features == Features::contrast &&
@@ -105,6 +127,7 @@ CongealResult congeal_onto(const Grid& grid, const std::vector<ImageView>& items
                     : shard.two_level()                     ? Features::intensity
                                                             : Features::contrast;
   descend(shard, frame, family, options, job, result);
+  complete_funnel(shard, frame, options, result.funnel);
 
   const Matrix to_output = shard.limits.anchor.inverse();
   for (std::size_t i = 0; i < items.size(); ++i) {
@@ -118,13 +141,8 @@ CongealResult congeal_onto(const Grid& grid, const std::vector<ImageView>& items
   return result;
 }
 
-}  // namespace
-
-CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions& options) {
-  check_inputs(items, options);
+CongealResult congeal_scans(const std::vector<ImageView>& items, const CongealOptions& options) {
   Job job(options.execution);
-  if (!options.scanner) return congeal_onto(template_grid(items, options), items, options, job);
-
   const Study study(items, options, job);
   CongealOptions planned = options;
   planned.init = study.starts;
@@ -132,6 +150,35 @@ CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions&
   CongealResult result = congeal_onto(study.grid, items, planned, job);
   if (!study.before.empty()) result.starts = study.before;
   return result;
+}
+
+CongealResult congeal_edges(const Grid& grid, const std::vector<ImageView>& items,
+                            CongealOptions options) {
+  Subset subset(items, options, kMostEdgeItems);
+  const double share = double(subset.items.size()) / items.size();
+  subset.options.execution = part_of(options.execution, 0, share);
+  options.execution = part_of(options.execution, share, 1);
+  Job job(subset.options.execution);
+  std::vector<std::uint8_t> ground;
+  if (!options.mask) ground = common_ground(grid, subset.items, subset.options, job);
+  if (!ground.empty()) subset.options.mask = ImageView(ground.data(), grid);
+  CongealResult result = congeal_onto(grid, subset.items, subset.options, job);
+  if (share == 1) return result;
+  if (result.funnel.steps.empty())
+    return congeal_onto(grid, items, options, job);  // Those were blank.
+  extend(subset, items, options, result);
+  return result;
+}
+
+}  // namespace
+
+CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions& options) {
+  check_inputs(items, options);
+  if (options.scanner) return congeal_scans(items, options);
+  const Grid grid = template_grid(items, options);
+  if (is_of_edges(options.features)) return congeal_edges(grid, items, options);
+  Job job(options.execution);
+  return congeal_onto(grid, items, options, job);
 }
 
 }  // namespace congeal

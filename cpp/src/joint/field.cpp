@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "image/features.hpp"
-
 namespace congeal {
 namespace {
 
@@ -69,7 +67,7 @@ double Field::fit(kernels::Density density, Table& table, Job& job) const {
   double entropy = 0, stacks = 0;
   for (const double part : entropies) entropy += part;
   for (const auto& channel : pooled) stacks += channel[2];
-  if (density == kernels::Density::multinomial) stacks /= kBins;
+  if (density == kernels::Density::multinomial) stacks /= channels_;
   return entropy / std::max(stacks, 1.0);
 }
 

@@ -2,6 +2,8 @@
 
 #include "core/median.hpp"
 #include "core/require.hpp"
+#include "joint/item.hpp"
+#include "kernels/feature_kernels.hpp"
 
 namespace congeal {
 namespace {
@@ -12,8 +14,14 @@ constexpr double kCoarsestSide2d = 20, kCoarsestSide3d = 12;
 }  // namespace
 
 void check_inputs(const std::vector<ImageView>& items, const CongealOptions& options) {
+  require(items.size() >= 2, "congealing needs at least two items, and got ", items.size());
+  require(options.clusters >= 2 && options.clusters <= kernels::Clusters::kMost,
+          "clusters must be from 2 to ", kernels::Clusters::kMost);
+  check_items(items, options);
+}
+
+void check_items(const std::vector<ImageView>& items, const CongealOptions& options) {
   const std::size_t count = items.size();
-  require(count >= 2, "congealing needs at least two items, and got ", count);
   require(options.item_masks.empty() || options.item_masks.size() == count, "item_masks has ",
           options.item_masks.size(), " masks for ", count, " items");
   require(options.init.empty() || options.init.size() == count, "init has ", options.init.size(),
@@ -66,8 +74,9 @@ Grid template_grid(const std::vector<ImageView>& items, const CongealOptions& op
 Frame template_frame(const Grid& grid, const CongealOptions& options) {
   check_grid(grid, "the template");
   if (options.mask) check_window(*options.mask, grid.shape, "mask");
+  // The edges of distinct objects mislead at a size at which their grey levels still help.
   return {grid, options.mask.value_or(ImageView{}),
-          grid.dims() == 2 ? kCoarsestSide2d : kCoarsestSide3d};
+          grid.dims() == 2 ? kCoarsestSide2d : kCoarsestSide3d, !is_of_edges(options.features)};
 }
 
 }  // namespace congeal

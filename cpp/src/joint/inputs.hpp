@@ -7,6 +7,8 @@ namespace congeal {
 
 /// Throws std::invalid_argument unless the items and options make sense together.
 void check_inputs(const std::vector<ImageView>& items, const CongealOptions& options);
+/// The same for one item or more.
+void check_items(const std::vector<ImageView>& items, const CongealOptions& options);
 
 /// The reference's grid, or one of the given shape or the items' median one.
 Grid template_grid(const std::vector<ImageView>& items, const CongealOptions& options);

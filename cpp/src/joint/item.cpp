@@ -2,6 +2,7 @@
 
 #include "image/features.hpp"
 #include "image/filter.hpp"
+#include "kernels/feature_kernels.hpp"
 
 namespace congeal {
 
@@ -9,14 +10,44 @@ using kernels::Density;
 
 Recipe::Recipe(Features kind, Criterion criterion, bool two_level) : features(kind) {
   const bool binary = two_level && kind == Features::intensity;
+  const bool shares = kind == Features::bins || is_of_edges(kind);
   density = criterion == Criterion::variance ? Density::uniform
-            : kind == Features::bins         ? Density::multinomial
+            : shares                         ? Density::multinomial
             : binary                         ? Density::bernoulli
                                              : Density::student;
-  loss.fit_tone = !binary && kind != Features::bins;
+  loss.fit_tone = !binary && !shares && kind != Features::given;
   if (density == Density::student) loss.tail = 10;  // 96% efficient if the noise is Gaussian.
-  // Contrast serves where items differ in structure, which is shared far more widely than noise.
-  loss.redundancy = kind == Features::contrast ? 14 : 2;
+  // The others serve where items differ in structure, which is shared far more widely than noise.
+  loss.redundancy = kind == Features::intensity || kind == Features::bins ? 2 : 14;
+}
+
+int feature_channels(Features features, int channels, int dims, std::size_t centres) {
+  const int directions = dims == 2 ? 8 : 6;
+  const std::size_t length = directions << dims, clusters = centres / length;
+  const bool whole = centres % length == 0 && clusters <= kernels::Clusters::kMost;
+  return features == Features::bins          ? channels * kBins
+         : features == Features::orientation ? directions
+         : features == Features::sift        ? whole * int(clusters)
+                                             : channels;
+}
+
+Image Item::edge_features(const Lattice& box, int level, const Recipe& recipe) const {
+  constexpr int kRoomToMove = 1;  // Beyond that, samples go missing, and the rest are enough.
+  const int margin = kGradientReach + kRoomToMove;
+  Box wide{{}, box.shape};
+  for (int a = box.shape[0] > 1 ? 0 : 1; a < 3; ++a) {
+    wide.corner[a] = -margin, wide.shape[a] += 2 * margin;
+  }
+  const Lattice seen{wide.shape, pose * box.crop(wide).frame_from_index};
+  const Image source = pyramid.read(level, pyramid.lattice(level).cover(seen, 1));
+  Image upright(seen, source.channels, false);
+  const Matrix map = source.lattice.frame_from_index.inverse() * seen.frame_from_index;
+  sample_all(source, map, seen.shape, seen.size(), upright.channel(0));
+  upright.has_missing = std::any_of(upright.channel(0), upright.channel(upright.channels),
+                                    [](float v) { return std::isnan(v); });
+  if (recipe.features == Features::orientation) return orientations(upright);
+  Image descriptors = dense_descriptors(upright);
+  return recipe.codebook ? recipe.codebook->posteriors(descriptors) : std::move(descriptors);
 }
 
 Patches Item::extract(const Samples& samples, const Recipe& recipe) const {
@@ -24,6 +55,14 @@ Patches Item::extract(const Samples& samples, const Recipe& recipe) const {
   // more of at some shifts than at others.
   constexpr double kSoftening = 0.7;
   const int level = samples.level();
+  if (is_of_edges(recipe.features)) {
+    std::vector<Image> parts;
+    for (Lattice box : samples.boxes()) {
+      box.shape[2] = std::min(box.shape[2], samples.lattice().shape[2]);  // Less its padding.
+      parts.push_back(edge_features(box, level, recipe));
+    }
+    return Patches(std::move(parts));
+  }
   const int reach = recipe.features == Features::contrast ? kContrastReach : 0;
   // A scan is filtered as it lies in the template, or a larger head would keep sharper edges.
   const Matrix seen = recipe.of_scans ? pose * samples.lattice().frame_from_index

@@ -1,9 +1,15 @@
 #pragma once
 
 #include "congeal/congeal.hpp"
+#include "image/gradients.hpp"
 #include "solve/refine.hpp"
 
 namespace congeal {
+
+/// Such features turn with an item, so they are made as it lies in the template.
+inline bool is_of_edges(Features features) {
+  return features == Features::orientation || features == Features::sift;
+}
 
 /// The features and the criterion, resolved to what the sweeps need.
 struct Recipe {
@@ -11,10 +17,16 @@ struct Recipe {
   kernels::Density density;
   Loss loss;
   bool of_scans = false;
+  /// For Features::sift. Without one, the features are the descriptors themselves.
+  const Codebook* codebook = nullptr;
 
   /// `two_level` says that the items are drawn in two values, such as ink and paper.
   Recipe(Features kind, Criterion criterion, bool two_level);
 };
+
+/// How many channels features have, given the items' and the size of the codebook's centres; 0 if
+/// that is no codebook's.
+int feature_channels(Features features, int channels, int dims, std::size_t centres);
 
 /// One member of a set, and where it stands.
 struct Item {
@@ -35,6 +47,9 @@ struct Item {
   Descent descent;
 
   Patches extract(const Samples& samples, const Recipe& recipe) const;
+
+ private:
+  Image edge_features(const Lattice& box, int level, const Recipe& recipe) const;
 };
 
 }  // namespace congeal

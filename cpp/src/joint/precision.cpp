@@ -29,15 +29,23 @@ Table noise_table(const Stage& stage) {
   return noise;
 }
 
+Buffer information_beyond(const Table& table, const Table& noise) {
+  Buffer information = table.information_map();
+  const Buffer spurious = noise.information_map();
+  for (int i = 0; i < table.samples.size(); ++i) information[i] -= spurious[i];
+  return information;
+}
+
 }  // namespace
+
+Buffer shared_information(const Stage& stage) {
+  return information_beyond(stage.table, noise_table(stage));
+}
 
 Precision assess_precision(const Stage& stage, bool coarse) {
   const Table& table = stage.table;
   const Table noise = noise_table(stage);
   const Constraint constraint(table, noise.hessian);
-  Buffer information = table.information_map();
-  const Buffer spurious = noise.information_map();
-  for (int i = 0; i < table.samples.size(); ++i) information[i] -= spurious[i];
 
   std::vector<const Item*> members;
   for (const Item& item : stage.shard.items) {
@@ -52,7 +60,8 @@ Precision assess_precision(const Stage& stage, bool coarse) {
   const Least least = coarse ? kToConstrainCoarse : kToConstrain;
   const bool constrained = (stage.shard.two_level() || constraint.weakest_signal > least.signal) &&
                            constraint.conditioning > least.conditioning;
-  return {std::sqrt(median(scatters)), constraint.signal, constrained, std::move(information)};
+  return {std::sqrt(median(scatters)), constraint.signal, constrained,
+          information_beyond(table, noise)};
 }
 
 }  // namespace congeal

@@ -21,4 +21,7 @@ struct Precision {
 /// poses can be fitted to its noise, more is asked before they count as constrained.
 Precision assess_precision(const Stage& stage, bool coarse);
 
+/// Just the `information` of that, for a stage that need only have been scored.
+Buffer shared_information(const Stage& stage);
+
 }  // namespace congeal

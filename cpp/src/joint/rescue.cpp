@@ -9,7 +9,7 @@ namespace {
 
 // An item is in doubt if its score is below this share of a good one's, or if what it lacks of 1 is
 // this many times what a good one lacks, and some more. The second catches a repeating pattern.
-constexpr double kDoubtShare = 0.6, kDoubtRatio = 2, kDoubtMargin = 0.04, kBeyondDoubt = 0.9;
+constexpr double kDoubtShare = 0.6, kDoubtRatio = 2, kDoubtMargin = 0.04;
 // A jump must end above this share of a good score. It must start below this share of its end, or
 // else halve what the score lacks.
 constexpr double kJumpShare = 0.75;
@@ -54,10 +54,6 @@ struct Doubt {
   double score;
   const float* own;
 };
-
-bool in_doubt(double score, double good) {
-  return score < kDoubtShare * good || 1 - score > kDoubtRatio * (1 - good) + kDoubtMargin;
-}
 
 // Moves an item to the best pose that the search finds, if that fits `fine` well beyond both chance
 // and its present score. Items that merely resemble each other do not, so a 6 is not made a 9.
@@ -176,6 +172,10 @@ bool jump_to_leader(Stage& stage, const Samples& overview) {
 }
 
 }  // namespace
+
+bool in_doubt(double score, double good) {
+  return score < kDoubtShare * good || 1 - score > kDoubtRatio * (1 - good) + kDoubtMargin;
+}
 
 void rescue_strays(Stage& stage, const Samples& overview) {
   for (int round = 0; round < kMostRounds; ++round) {

@@ -4,6 +4,12 @@
 
 namespace congeal {
 
+/// No match that scores above this is in doubt.
+constexpr double kBeyondDoubt = 0.9;
+
+/// Whether an item with this score, where `good` is usual, is worth a search.
+bool in_doubt(double score, double good);
+
 /// Searches for better poses for the items that fit worst, and settles the stage again after each
 /// round that finds any. Steps alone reach a few pixels of the coarsest level; this reaches half
 /// the image, and in 2-D any rotation. A set that already fits costs next to nothing.

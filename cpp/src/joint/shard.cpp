@@ -27,16 +27,17 @@ Image read_sparsely(ImageView view, ImageView mask, const std::vector<Tone>& ton
   return read(view, mask, {view.grid.shape, Matrix::Identity()}, {{}, view.grid.shape}, tones);
 }
 
-// Bins stand for the same grey levels in every item: those of the median item's range.
-void share_tones(std::vector<std::vector<Tone>>& tones) {
+// Bins, and the caller's features, mean the same in every item: they take the median item's range.
+std::vector<Tone> median_tones(const std::vector<std::vector<Tone>>& tones) {
+  std::vector<Tone> common;
   for (std::size_t c = 0; c < tones[0].size(); ++c) {
     std::vector<double> offsets, scales;
     for (const auto& item : tones) {
       if (item[c].scale > 0) offsets.push_back(item[c].offset), scales.push_back(item[c].scale);
     }
-    const Tone common{median(offsets), median(scales)};
-    for (auto& item : tones) item[c] = common;
+    common.push_back(scales.empty() ? Tone{0, 0} : Tone{median(offsets), median(scales)});
   }
+  return common;
 }
 
 }  // namespace
@@ -49,12 +50,14 @@ void Shard::for_each_item(double pixels, Body body) {
 }
 
 Shard::Shard(const std::vector<ImageView>& inputs, const CongealOptions& options,
-             const Frame& frame, Job& job)
+             const Frame& frame, Job& job, std::vector<Tone> common)
     : items(inputs.size()),
       limits{frame.grid().dims(), options.bounds.shift / frame.radius(),
              options.bounds.rotation * double(EIGEN_PI) / 180, options.bounds.scale},
       job_(job),
-      reference_(options.reference) {
+      reference_(options.reference),
+      input_channels_(inputs[0].channels),
+      common_tones_(std::move(common)) {
   const double pixels = double(frame.grid().size()) * inputs[0].channels;
   std::vector<ImageView> views = inputs, masks = options.item_masks;
   masks.resize(views.size());
@@ -68,7 +71,9 @@ Shard::Shard(const std::vector<ImageView>& inputs, const CongealOptions& options
     items[i].usable = items[i].member =
         std::any_of(tones[i].begin(), tones[i].end(), [](Tone tone) { return tone.scale > 0; });
   });
-  if (options.features == Features::bins) share_tones(tones);
+  if (options.features == Features::bins || options.features == Features::given)
+    common_tones_ = median_tones(tones);
+  if (!common_tones_.empty()) tones.assign(items.size(), common_tones_);
 
   const Matrix from_crop = translation(to_point(inside.value_or(Box{}).corner));
   std::vector<double> greynesses(items.size(), NAN);
@@ -95,6 +100,21 @@ double Shard::median_score() const {
   std::vector<double> scores;
   for (const Item& item : items) scores.push_back(item.usable ? item.agreement.score : NAN);
   return median(scores);
+}
+
+Codebook Shard::learn_codebook(const Samples& samples, int clusters) {
+  constexpr std::size_t kEnough = 24;
+  std::vector<const Item*> usable;
+  for (const Item& item : items) {
+    if (item.usable) usable.push_back(&item);
+  }
+  std::vector<Image> descriptors(std::min(usable.size(), kEnough));
+  job_.parallel_for(descriptors.size(), 50.0 * samples.size(), [&](std::size_t i) {
+    const Recipe recipe(Features::sift, Criterion::entropy, false);
+    descriptors[i] =
+        std::move(usable[i * usable.size() / descriptors.size()]->extract(samples, recipe).whole());
+  });
+  return Codebook::learn(descriptors, clusters);
 }
 
 void Shard::enter(const Samples& samples, const Recipe& recipe) {
@@ -148,6 +168,7 @@ PoseSum Shard::poses() const {
 }
 
 void Shard::regauge(const Matrix& gauge) {
+  gauge_ *= gauge;
   for (Item& item : items) {
     if (item.usable) item.pose *= gauge;
   }

@@ -18,14 +18,20 @@ struct Motion {
 /// pass between a shard and the rest.
 class Shard {
  public:
+  /// `tones`, unless empty, serve every item in place of its own range.
   Shard(const std::vector<ImageView>& inputs, const CongealOptions& options, const Frame& frame,
-        Job& job);
+        Job& job, std::vector<Tone> tones = {});
 
   std::vector<Item> items;
   Limits limits;
 
   /// Whether the items are drawn in two values, such as ink and paper.
   bool two_level() const { return two_level_; }
+  int input_channels() const { return input_channels_; }
+  /// Empty, unless the features need one scale of intensity for all items.
+  const std::vector<Tone>& common_tones() const { return common_tones_; }
+  /// All that `regauge` has done so far.
+  const Matrix& gauge() const { return gauge_; }
   /// Feature channels at the current level.
   int channels() const { return channels_; }
   /// The members' values at the samples: all, or every `step`-th from the `first`.
@@ -33,6 +39,8 @@ class Shard {
   /// Of the usable items' agreements.
   double median_score() const;
 
+  /// Clusters the descriptors that some of the items have at these samples.
+  Codebook learn_codebook(const Samples& samples, int clusters);
   /// Reduces each item to its working form for a level.
   void enter(const Samples& samples, const Recipe& recipe);
   /// Warps the items to the samples, and makes `field` their share of the distribution field.
@@ -55,7 +63,9 @@ class Shard {
   Job& job_;
   std::optional<int> reference_;
   bool two_level_ = false;
-  int channels_ = 0;
+  int input_channels_, channels_ = 0;
+  std::vector<Tone> common_tones_;
+  Matrix gauge_ = Matrix::Identity();
   Buffer values_;
 };
 

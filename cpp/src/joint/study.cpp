@@ -38,11 +38,21 @@ Point mean_centre(const std::vector<Sketch>& sketches, const std::vector<std::si
   return centre;
 }
 
+Orienter::Found find(const Orienter& orienter, const Sketch& sketch) {
+  constexpr double kSure = 0.65;  // With less, a wide search is made.
+  const Orienter::Found near = orienter.find(sketch, false);
+  return near.score < kSure ? orienter.find(sketch, true) : near;
+}
+
+// Bounds are from the start, so a search would defeat them.
+bool may_search(const Bounds& bounds) {
+  return std::isinf(bounds.shift) && std::isinf(bounds.rotation);
+}
+
 /// Turns the scans to match one of them. The template then has the reference's pose in the world,
 /// or the members' mean pose.
 Layout orient(const std::vector<Sketch>& sketches, const std::vector<std::size_t>& usable,
               const CongealOptions& options, int dims, Job& job) {
-  constexpr double kSure = 0.65;        // With less, a wide search is made.
   constexpr double kLed = 0.4;          // With less as the usual score, another leader is tried.
   constexpr double kMemberShare = 0.6;  // Of the usual score.
   std::vector<Orienter::Found> best(sketches.size(), {Matrix::Identity(), 0});
@@ -54,9 +64,7 @@ Layout orient(const std::vector<Sketch>& sketches, const std::vector<std::size_t
     std::vector<double> scores(sketches.size(), NAN);
     job.parallel_for(std::ptrdiff_t(usable.size()), 1e6, [&](std::ptrdiff_t k) {
       const std::size_t i = usable[k];
-      found[i] =
-          i == leader ? Orienter::Found{Matrix::Identity(), 1} : orienter.find(sketches[i], false);
-      if (found[i].score < kSure) found[i] = orienter.find(sketches[i], true);
+      found[i] = i == leader ? Orienter::Found{Matrix::Identity(), 1} : find(orienter, sketches[i]);
       if (i != leader) scores[i] = found[i].score;
     });
     if (median(scores) > usual) usual = median(scores), best = found;
@@ -190,8 +198,7 @@ Study::Study(const std::vector<ImageView>& items, const CongealOptions& options,
     for (const Sketch& sketch : sketches)
       layout.places.push_back(translation(shared ? sketch.centre : centre));
     const Layout unturned = layout;
-    // Bounds are from the start, so a search would defeat them.
-    if (std::isinf(options.bounds.shift) && std::isinf(options.bounds.rotation))
+    if (may_search(options.bounds))
       layout = orient(sketches, layout.members, options, grid.dims(), job);
     if (!options.reference && !options.mask && !options.shape && !shared)
       grid = grid_around(items, sketches, layout);
@@ -218,6 +225,26 @@ Study::Study(const std::vector<ImageView>& items, const CongealOptions& options,
   }
   // A rigid fit is of one head, all of which helps.
   if (!options.mask && options.model > Model::rigid) mask = body_mask(sketches, layout, grid, job);
+}
+
+std::vector<Transform> starts_against(const Funnel& funnel, const std::vector<ImageView>& items,
+                                      const CongealOptions& options, Job& job) {
+  const Sketch mean(ImageView(funnel.sketch.data(), funnel.sketch_grid), {});
+  if (mean.is_blank()) return {};
+  const int dims = funnel.grid.dims();
+  const Orienter orienter(mean, funnel.steps.back().model, dims);
+  const Matrix index_from_sketch =
+      to_matrix(funnel.grid.world_from_index).inverse() * translation(mean.centre);
+  std::vector<Transform> starts(items.size());
+  job.parallel_for(items.size(), 1e6, [&](std::size_t i) {
+    const Sketch sketch(items[i], options.item_masks.empty() ? ImageView{} : options.item_masks[i]);
+    const bool searched = may_search(options.bounds) && !sketch.is_blank();
+    const Matrix pose = searched ? find(orienter, sketch).pose : Matrix::Identity();
+    starts[i] = to_transform(index_from_sketch * pose.inverse() * translation(-sketch.centre) *
+                                 to_matrix(items[i].grid.world_from_index),
+                             dims);
+  });
+  return starts;
 }
 
 }  // namespace congeal

@@ -18,4 +18,8 @@ struct Study {
   std::vector<std::uint8_t> mask;
 };
 
+/// A start for each new scan, turned to match the sketch in a funnel of scans.
+std::vector<Transform> starts_against(const Funnel& funnel, const std::vector<ImageView>& items,
+                                      const CongealOptions& options, Job& job);
+
 }  // namespace congeal

@@ -9,33 +9,33 @@ namespace congeal {
 class Verdict {
  public:
   /// Nothing can hide part of a scan, so `of_scans`, one that matches in part has been spoiled.
-  Verdict(std::size_t items, bool of_scans)
-      : agreements_(items), matched_(items), of_scans_(of_scans) {}
+  Verdict(std::size_t items, bool of_scans, bool of_edges)
+      : agreements_(items), of_scans_(of_scans), of_edges_(of_edges) {}
 
   /// Takes in the agreements before any fitting, which owe nothing to it.
   void meet(const std::vector<Item>& items);
 
-  /// Takes in the agreements at a level, and makes the items that match the members. Returns
-  /// whether that changed the members.
-  bool update(std::vector<Item>& items, int level);
+  /// Takes in the agreements at a step of the funnel, and makes the items that match the members.
+  /// Returns whether that changed the members.
+  bool update(std::vector<Item>& items, int step);
 
   /// Whether, at some level so far, the set has agreed better than unrelated images would.
-  bool coherent() const { return coherent_; }
+  bool coherent() const { return standard_.coherent; }
 
-  /// Fills in the statuses and scores, after the last level. `constrained` says whether the
-  /// template pins down every parameter.
+  /// Fills in the statuses, the scores and the funnel's standard, after the last level.
+  /// `constrained` says whether the template pins down every parameter.
   void report(const std::vector<Item>& items, bool constrained, std::optional<int> reference,
               CongealResult& result) const;
 
  private:
-  Status status(const Item& item, std::size_t index, bool constrained) const;
-
   std::vector<Agreement> agreements_;
-  std::vector<bool> matched_;
-  bool of_scans_;
-  bool alike_at_start_ = false, most_agree_ = false, coherent_ = false;
+  Funnel::Standard standard_;
+  bool of_scans_, of_edges_;
+  bool alike_at_start_ = false, most_agree_ = false;
   double significance_ = -HUGE_VAL;
-  int level_ = -1;
 };
+
+/// The verdict on an item that showed this agreement at the standard's step.
+Status status_of(const Item& item, const Agreement& agreement, const Funnel::Standard& standard);
 
 }  // namespace congeal

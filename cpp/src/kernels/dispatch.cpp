@@ -4,6 +4,7 @@
 #include "congeal/execution.hpp"
 #include "core/require.hpp"
 #include "kernels/cloud_kernels.hpp"
+#include "kernels/feature_kernels.hpp"
 #include "kernels/fusion_kernels.hpp"
 #include "kernels/kernels.hpp"
 #include "kernels/match_kernels.hpp"
@@ -16,15 +17,17 @@ struct Tables {
   const CloudKernels& clouds;
   const MatchKernels& matches;
   const FusionKernels& fusion;
+  const FeatureKernels& features;
 };
 
-#define CONGEAL_TABLES(isa)                                   \
-  namespace isa {                                             \
-  extern const Kernels images;                                \
-  extern const CloudKernels clouds;                           \
-  extern const MatchKernels matches;                          \
-  extern const FusionKernels fusion;                          \
-  const Tables tables{#isa, images, clouds, matches, fusion}; \
+#define CONGEAL_TABLES(isa)                                             \
+  namespace isa {                                                       \
+  extern const Kernels images;                                          \
+  extern const CloudKernels clouds;                                     \
+  extern const MatchKernels matches;                                    \
+  extern const FusionKernels fusion;                                    \
+  extern const FeatureKernels features;                                 \
+  const Tables tables{#isa, images, clouds, matches, fusion, features}; \
   }
 
 CONGEAL_TABLES(baseline)
@@ -61,6 +64,7 @@ const Kernels& get() { return chosen().images; }
 const CloudKernels& clouds() { return chosen().clouds; }
 const MatchKernels& matches() { return chosen().matches; }
 const FusionKernels& fusion() { return chosen().fusion; }
+const FeatureKernels& features() { return chosen().features; }
 
 }  // namespace congeal::kernels
 

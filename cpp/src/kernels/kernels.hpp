@@ -48,6 +48,9 @@ struct Resampling {
   /// Positions `reach` or more beyond the outermost pixel centres take `fill`.
   double reach, fill;
   Range range;  ///< Cubic results are clipped to this.
+  /// So many channels share the positions. Each follows the last by these steps, in elements.
+  int channels = 1;
+  std::ptrdiff_t source_step = 0, target_step = 0;
 };
 
 /// A symmetric filter along one axis, of which every `step`-th output is kept.

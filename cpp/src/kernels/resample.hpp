@@ -88,7 +88,13 @@ void resample_as(const Source& source, const Resampling& how, const Target& targ
     Area done{z, 0, 0, 0, 0};
     if constexpr (kFitsFloat<T>) {
       if (how.order == 1 && is_shift(how.source_from_target)) {
-        done = fill_shifted<T, Dims>(source, how.source_from_target, target, z);
+        Source from = source;
+        Target to = target;
+        for (int c = 0; c < how.channels; ++c) {
+          from.data = static_cast<const T*>(source.data) + c * how.source_step;
+          to.data = static_cast<T*>(target.data) + c * how.target_step;
+          done = fill_shifted<T, Dims>(from, how.source_from_target, to, z);
+        }
       }
     }
     const Area around[] = {{z, 0, done.top, 0, cols},

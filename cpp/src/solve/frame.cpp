@@ -43,7 +43,8 @@ Box extent(const Image& mask) {
 
 }  // namespace
 
-Frame::Frame(const Grid& grid, const ImageView& mask, double side) : grid_(grid) {
+Frame::Frame(const Grid& grid, const ImageView& mask, double side, bool always_coarse)
+    : grid_(grid) {
   const int dims = grid_.dims();
   const Lattice world{grid_.shape, centred(grid_)};
   // A power of two, so that scaling by it is exact.
@@ -61,8 +62,16 @@ Frame::Frame(const Grid& grid, const ImageView& mask, double side) : grid_(grid)
   }
   for (;; ++levels_) {
     const Lattice next = looked_at.reduce(pixel(levels_));
-    if (next.size() < std::pow(levels_ == 1 ? side * kSmallImageShare : side, dims)) break;
+    if (next.size() <
+        std::pow(levels_ == 1 && always_coarse ? side * kSmallImageShare : side, dims))
+      break;
   }
+}
+
+int Frame::level_within(double side) const {
+  int level = 0;
+  while (level + 1 < levels_ && lattice(level).size() > std::pow(side, grid_.dims())) ++level;
+  return level;
 }
 
 Matrix Frame::place(const Grid& grid, const Transform* start) const {
@@ -85,7 +94,7 @@ Transform Frame::transform(const Matrix& placement, const Matrix& pose) const {
 
 Image Frame::wanted(int level, const Matrix& anchor) const {
   const bool masked = mask_.channels > 0;
-  Image wanted(lattice_.reduce(pixel(level)), masked ? 1 : 0, false);
+  Image wanted(lattice(level), masked ? 1 : 0, false);
   if (!masked) return wanted;
   const Image mask = reduce(mask_, pixel(level));
   sample(mask, 0,

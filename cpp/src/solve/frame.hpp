@@ -11,8 +11,8 @@ namespace congeal {
 class Frame {
  public:
   /// `mask`, unless it has no data, says where to look. The coarsest level keeps about `side` to
-  /// twice that many pixels a side of it.
-  Frame(const Grid& grid, const ImageView& mask, double side);
+  /// twice that many pixels a side of it; if `always_coarse`, a small one gets a level below that.
+  Frame(const Grid& grid, const ImageView& mask, double side, bool always_coarse = true);
 
   const Grid& grid() const { return grid_; }
   /// World units in one unit of the frame.
@@ -26,6 +26,9 @@ class Frame {
   /// Level 0 is the finest.
   int levels() const { return levels_; }
   double pixel(int level) const { return std::ldexp(finest_pixel_, level); }
+  /// The finest level with no more than about this many pixels a side, or else the coarsest.
+  int level_within(double side) const;
+  Lattice lattice(int level) const { return lattice_.reduce(pixel(level)); }
   /// The part of a level's lattice to look at, as Samples takes it. `anchor` maps the
   /// frame to where the mask was drawn.
   Image wanted(int level, const Matrix& anchor = Matrix::Identity()) const;

@@ -24,10 +24,7 @@ void Patches::sample(const Samples& samples, const Matrix& pose, float* out) con
     const Lattice& box = samples.boxes()[b];
     const Patch& patch = patches_[b];
     const Matrix patch_from_box = patch.index_from_frame * pose * box.frame_from_index;
-    for (int c = 0; c < channels(); ++c) {
-      float* to = out + std::ptrdiff_t{c} * samples.size() + b * box.size();
-      congeal::sample(patch.features, c, patch_from_box, box.shape, NAN, to);
-    }
+    sample_all(patch.features, patch_from_box, box.shape, samples.size(), out + b * box.size());
   }
 }
 

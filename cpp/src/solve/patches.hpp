@@ -16,6 +16,10 @@ class Patches {
   Patches() = default;
   /// The features of a whole image, for samples in one box.
   explicit Patches(Image whole) { add(std::move(whole)); }
+  /// The features around each box of the samples.
+  explicit Patches(std::vector<Image> parts) {
+    for (Image& part : parts) add(std::move(part));
+  }
   /// For an image whose level lies on `lattice`, and which will stay near `pose`. Features within
   /// `reach` pixels of a box's edge are not trusted.
   Patches(const Lattice& lattice, const Samples& samples, const Matrix& pose, int reach,
@@ -26,6 +30,7 @@ class Patches {
   void sample(const Samples& samples, const Matrix& pose, float* out) const;
   /// The features of the whole image. The samples must have been a whole lattice.
   const Image& whole() const { return patches_[0].features; }
+  Image& whole() { return patches_[0].features; }
 
  private:
   void add(Image features);

@@ -18,6 +18,7 @@ from pycongeal.cli import (
     _compound,
     _congeal,
     _debias,
+    _funnel,
     _register,
     _search,
     _train,
@@ -26,6 +27,7 @@ from pycongeal.cli._console import Console, Exit
 
 _VERBS = {
     "congeal": _congeal,
+    "funnel": _funnel,
     "debias": _debias,
     "anchors": _anchors,
     "align": _align,

@@ -22,7 +22,7 @@ SUMMARY = "align a set of images or volumes with one another"
 
 # Options that `pycongeal.congeal` takes just as they were typed.
 _PASSED_ON = (
-    *("model", "features", "criterion", "spacing", "shape"),
+    *("model", "features", "clusters", "criterion", "spacing", "shape"),
     *("max_shift", "max_rotation", "max_scale", "order", "fill", "workers"),
 )
 
@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("fit").add_argument
     add("--model", choices=MODELS, default="auto", help="auto: affine, or rigid for a time series")
     add("--features", choices=FEATURES, default="auto", help="what is compared at a pixel")
+    add("--clusters", metavar="N", type=int, default=16, help="for --features sift")
     add("--criterion", choices=CRITERIA, default="entropy", help="how a pixel stack is scored")
     add("--reference", metavar="REF", help="item number, item name or image that fixes the frame")
     add("--init", metavar="TRANSFORMS", type=Path, help="start from an earlier result")
@@ -64,7 +65,18 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
 
     with console.progress("aligning") as progress:
         result = pc.congeal(images, channel_axis=images.channel_axis, progress=progress, **settings)
+    return write(output, result, files, images, options, console)
 
+
+def write(
+    output: OutputFolder,
+    result: pc.CongealResult,
+    files: dict[str, ImageFile],
+    images: ImageSet,
+    options: argparse.Namespace,
+    console: Console,
+) -> Exit:
+    """Write and report the result of congealing or of a funnel."""
     saved = _images.describe(images, result.template.shape, result, result.scores)
     chosen = {"model": result.model, "features": result.features, "criterion": result.criterion}
 
@@ -76,6 +88,7 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
     with output.staging() as folder:
         _images.write_files(folder / "aligned", files, moved, options.workers, console)
         _write_overview(folder, result, images, files)
+        _images.write_funnel(folder, result, options)
         record = {**chosen, "spacing": options.spacing and tuple(options.spacing)}
         _transforms.write_transforms(folder / _transforms.FILE_NAME, saved, record)
     return _images.report(console, saved, chosen, options.output, "left out of the template")

@@ -19,15 +19,18 @@ from pycongeal.io._images import gather, read_files
 from pycongeal.io._paths import abridge, natural_key
 from pycongeal.io._threads import map_files
 
+FUNNEL_FILE = "funnel.npz"
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+
+def add_arguments(parser: argparse.ArgumentParser, *, shape: bool = True) -> None:
     add = parser.add_argument_group("images").add_argument
     add(
         "--axes",
         help="a letter per axis of TIFF and .npy inputs, such as TYX or TZYX: "
         "T counts items, Z Y X are space, C is channels",
     )
-    add("--shape", metavar="N", type=int, nargs="+", help="output size: [PLANES] ROWS COLS")
+    if shape:
+        add("--shape", metavar="N", type=int, nargs="+", help="output size: [PLANES] ROWS COLS")
     add(
         "--order",
         type=int,
@@ -47,7 +50,7 @@ def read_set(
         read = read_files(inputs, axes=options.axes, workers=options.workers, progress=progress)
     images = gather(read)
     console.note(*images.notes)
-    if images.spatial_ndim == 3 and not options.spacing:
+    if images.spatial_ndim == 3 and not options.spacing and options.verb != "funnel":
         console.note("voxels are taken as cubes; if they are not, pass --spacing")
     return read.files, images
 
@@ -108,6 +111,11 @@ def write_floats(
     if shown and pictures and image.shape[2:] <= (4,) and all(i.dtype == np.uint8 for i in images):
         levels = np.nan_to_num(image).clip(0, 255).round().astype(np.uint8)
         Image.fromarray(levels).save(stem.with_suffix(".png"), compress_level=1)
+
+
+def write_funnel(folder: Path, result: pc.CongealResult, options: argparse.Namespace) -> None:
+    if options.verb == "congeal" and result.funnel is not None:
+        result.funnel.save(folder / FUNNEL_FILE)
 
 
 def describe(images: ImageSet, shape: tuple[int, ...], result: Any, scores: Array) -> TransformSet:

@@ -34,15 +34,26 @@ def congeal(
     files: dict[str, Any] = {"reference": reference, "mask": options.mask, "item_masks": masks}
     with console.progress("aligning") as progress:
         result = pc.congeal(scans, init=starts, progress=progress, **files, **settings)
+    return write_set(output, result, given, options, console)
 
+
+def write_set(
+    output: OutputFolder,
+    result: pc.CongealResult,
+    given: ScanInputs,
+    options: argparse.Namespace,
+    console: Console,
+) -> Exit:
+    """Write and report the result of congealing or of a funnel."""
     grid = Grid.of(result.template, "the template")
     saved = given.describe(grid, result.transforms, result.status, result.scores)
     chosen = {"model": result.model, "features": result.features, "criterion": result.criterion}
     with output.staging() as folder:
-        aligned = result.aligned if len(scans) > 1 else [result.aligned]
+        aligned = result.aligned if isinstance(result.aligned, tuple) else [result.aligned]
         given.write(folder, saved, result.template, chosen, aligned)
         _nifti.save(folder / "template.nii.gz", result.template)
         result.plot().save(folder / "before_after.png", compress_level=1)
+        _images.write_funnel(folder, result, options)
         if result.motion:
             result.motion.save(folder / "motion.tsv")
             result.motion.plot().save(folder / "motion.png", compress_level=1)

@@ -1,0 +1,244 @@
+// A new item takes the steps that the members took, against the tables that they left.
+#include "congeal/funnel.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "core/require.hpp"
+#include "image/features.hpp"
+#include "image/filter.hpp"
+#include "joint/inputs.hpp"
+#include "joint/rescue.hpp"
+#include "joint/study.hpp"
+#include "joint/verdict.hpp"
+#include "solve/search.hpp"
+
+namespace congeal {
+namespace {
+
+constexpr std::size_t kStartsTried = 4;
+
+Samples samples_of(const Funnel::Step& step, const Frame& frame) {
+  const Image wanted({step.shape, Matrix(step.frame_from_index.data())}, 0, false);
+  const double pixel = frame.pixel(step.level);
+  if (step.corners.empty()) return {step.level, pixel, wanted};
+  return {step.level, pixel, wanted, step.box, step.corners};
+}
+
+Recipe recipe_of(const Funnel::Step& step, const Funnel& funnel, const Codebook& codebook) {
+  Recipe recipe(step.features, Criterion::entropy, funnel.two_level);
+  recipe.loss.tail = step.tail, recipe.of_scans = funnel.scanner, recipe.codebook = &codebook;
+  return recipe;
+}
+
+// A step of the funnel, ready for use.
+struct Stop {
+  Samples samples;
+  Family family;
+  Recipe recipe;
+  Table table;
+  Matrix gauge;
+  double tolerance;
+
+  Stop(const Funnel::Step& step, const Funnel& funnel, const Frame& frame, const Codebook& codebook,
+       Job& job)
+      : samples(samples_of(step, frame)),
+        family(step.model, funnel.grid.dims()),
+        recipe(recipe_of(step, funnel, codebook)),
+        table(samples, family, int(step.mean.size() / samples.size()), recipe.loss),
+        gauge(step.gauge.data()),
+        tolerance(step.tolerance) {
+    std::copy(step.mean.begin(), step.mean.end(), table.mean.data());
+    std::copy(step.weight.begin(), step.weight.end(), table.weight.data());
+    table.prior = Parameters::Map(step.prior.data(), family.size());
+    table.differentiate(job);
+  }
+};
+
+// Looks for an item that the steps have not brought in, at half the size of the step that judges.
+class Finder {
+ public:
+  Finder(const Stop& stop, Job& job)
+      : stop_(stop),
+        goal_(coarsen(template_of(stop.table))),
+        samples_(stop.samples.level() + 1, 2 * stop.samples.pixel(),
+                 Image(goal_.lattice, 0, false)),
+        table_(samples_, stop.family, goal_.channels, {stop.recipe.loss.fit_tone}) {
+    Image copy = read(goal_.view(), {}, goal_.lattice, {{}, goal_.lattice.shape},
+                      std::vector<Tone>(goal_.channels));
+    Patches(std::move(copy)).sample(samples_, Matrix::Identity(), table_.mean.data());
+    for (int c = 0; c < table_.channels; ++c)
+      std::copy_n(samples_.mask(), samples_.size(), &table_.weight[table_.start(c)]);
+    table_.differentiate(job);
+  }
+
+  Refined find(const Patches& fine, const Limits& limits) const {
+    const Patches coarse(coarsen(fine.whole()));
+    Refined best;
+    for (const Matrix& start :
+         search_starts(table_, coarse.whole(), nullptr, rotations(stop_.family, limits.radians),
+                       kStartsTried)) {
+      const Matrix rough =
+          refine(coarse, {limits.apply(start)}, table_, nullptr, limits, stop_.tolerance).pose;
+      Refined found = refine(fine, {rough}, stop_.table, nullptr, limits, stop_.tolerance);
+      if (found.agreement.score > best.agreement.score) best = std::move(found);
+    }
+    return best;
+  }
+
+ private:
+  static Image template_of(const Table& table) {
+    Image image(table.samples.boxes()[0], table.channels, true);
+    for (std::ptrdiff_t i = 0; i < image.size(); ++i)
+      image.pixels[i] = table.weight[i] > 0 ? table.mean[i] : NAN;
+    return image;
+  }
+  // Correlating grey levels would find the brightest part, and not the most alike.
+  Image coarsen(const Image& features) const {
+    Image half = halve(features, features.lattice.halving(2 * stop_.samples.pixel()));
+    const bool grey = stop_.recipe.features == Features::intensity && stop_.recipe.loss.fit_tone;
+    return grey ? local_contrast(half) : std::move(half);
+  }
+
+  const Stop& stop_;
+  Image goal_;
+  Samples samples_;
+  Table table_;
+};
+
+// Takes an item through the stops. Its pose ends in the output's frame.
+void pass(Item& item, const std::deque<Stop>& stops, const Funnel::Standard& standard,
+          const Finder* finder, Limits limits) {
+  for (std::size_t k = 0; k < stops.size(); ++k) {
+    const Stop& stop = stops[k];
+    // The item starts as the members did, and then follows their frame.
+    if (k > 0) item.pose *= stop.gauge.inverse();
+    limits.anchor = stop.gauge.inverse();
+    const bool same_level = k > 0 && stops[k - 1].family.size() < stop.family.size();
+    if (!same_level) item.patches = item.extract(stop.samples, stop.recipe), item.descent = {};
+    item.descent.restart();
+    Refined state = refine(item.patches, {item.pose, item.descent}, stop.table, nullptr, limits,
+                           stop.tolerance);
+    if (int(k) == standard.step) {
+      if (finder && in_doubt(state.agreement.score, standard.score)) {
+        Refined found = finder->find(item.patches, limits);
+        const Agreement& better = found.agreement;
+        if (better.score > state.agreement.score && better.evidence() > kBeyondChance)
+          state = std::move(found);
+      }
+      item.agreement = state.agreement;
+    }
+    item.pose = state.pose * stop.gauge, item.descent = std::move(state.descent);
+    const bool leaves_level =
+        k + 1 < stops.size() && stops[k + 1].samples.level() < stop.samples.level();
+    if (leaves_level && stop.recipe.features == Features::intensity)
+      item.descent.adopt_into(item.tones);
+  }
+  item.patches = {};
+}
+
+}  // namespace
+
+Alignments align_to_funnel(const std::vector<ImageView>& items, const Funnel& funnel,
+                           const FunnelOptions& given) {
+  check_funnel(funnel);
+  CongealOptions options;
+  options.item_masks = given.item_masks, options.init = given.init;
+  options.bounds = {funnel.bounds[0], funnel.bounds[1], funnel.bounds[2]};
+  require(!items.empty(), "there are no items to align");
+  check_items(items, options);
+  require(items[0].grid.dims() == funnel.grid.dims(), "the items are ", items[0].grid.dims(),
+          "-D, but the funnel was made from ", funnel.grid.dims(), "-D ones");
+  require(items[0].channels == funnel.channels, "the items have ", items[0].channels,
+          " channel(s), but the funnel was made from ones with ", funnel.channels);
+
+  Job job(given.execution);
+  const Frame frame = template_frame(funnel.grid, options);
+  const Codebook codebook{funnel.centres, funnel.sharpness};
+  std::deque<Stop> stops;
+  for (const Funnel::Step& step : funnel.steps)
+    stops.emplace_back(step, funnel, frame, codebook, job);
+  if (funnel.scanner && options.init.empty())
+    options.init = starts_against(funnel, items, options, job);
+  std::vector<Tone> tones;
+  for (std::size_t i = 0; i < funnel.tones.size(); i += 2)
+    tones.push_back({funnel.tones[i], funnel.tones[i + 1]});
+  Shard shard(items, options, frame, job, tones);
+
+  // Items that merely resemble one another are not searched for, or a 6 would be made a 9.
+  const Stop& judge = stops[funnel.standard.step];
+  std::optional<Finder> finder;
+  if (funnel.standard.evidence > kBeyondChance &&
+      (!funnel.two_level || funnel.standard.score > kBeyondDoubt) && !funnel.scanner &&
+      !is_of_edges(judge.recipe.features) && judge.samples.whole()) {
+    finder.emplace(judge, job);
+  }
+  job.parallel_for(
+      items.size(), 10.0 * stops.back().table.start(stops.back().table.channels),
+      [&](std::size_t i) {
+        if (shard.items[i].usable)
+          pass(shard.items[i], stops, funnel.standard, finder ? &*finder : nullptr, shard.limits);
+      },
+      Job::Counts::yes);
+
+  Alignments result{funnel.grid, {}, {}, {}, {}};
+  for (const Item& item : shard.items) {
+    result.starts.push_back(frame.transform(item.placement, Matrix::Identity()));
+    result.transforms.push_back(frame.transform(item.placement, item.pose));
+    result.status.push_back(status_of(item, item.agreement, funnel.standard));
+    result.scores.push_back(item.agreement.score);
+  }
+  job.reach(1);
+  return result;
+}
+
+void check_funnel(const Funnel& funnel) {
+  const auto sound = [](bool condition, const char* what) {
+    require(condition, "the funnel is damaged: its ", what);
+  };
+  const auto finite = [](const auto& values) {
+    return std::all_of(values.begin(), values.end(),
+                       [](double value) { return std::isfinite(value); });
+  };
+  const Frame frame = template_frame(funnel.grid, {});
+  const int dims = funnel.grid.dims();
+  sound(std::size_t(funnel.standard.step) < funnel.steps.size() && funnel.channels > 0,
+        "steps are missing");
+  sound(funnel.bounds[0] >= 0 && funnel.bounds[1] >= 0 && funnel.bounds[2] >= 1,
+        "bounds are out of range");
+  sound(finite(funnel.tones) &&
+            (funnel.tones.empty() || funnel.tones.size() == 2 * std::size_t(funnel.channels)),
+        "tones do not fit");
+  if (funnel.scanner) {
+    check_grid(funnel.sketch_grid, "the funnel's sketch");
+    sound(funnel.sketch_grid.dims() == dims &&
+              std::ptrdiff_t(funnel.sketch.size()) == funnel.sketch_grid.size(),
+          "sketch does not fit");
+  }
+  for (const Funnel::Step& step : funnel.steps) {
+    sound(step.level >= 0 && step.level < frame.levels(), "levels are out of range");
+    sound(step.features > Features::automatic && step.features <= Features::given &&
+              step.model >= Model::translation && step.model <= Model::homography,
+          "features or models are unknown");
+    sound(step.level == funnel.steps[0].level ? step.features == funnel.steps[0].features : true,
+          "features change within a level");
+    checked_inverse(Matrix(step.frame_from_index.data()), "the funnel's lattice");
+    checked_inverse(Matrix(step.gauge.data()), "the funnel's gauge");
+    sound(int(step.prior.size()) == Family(step.model, dims).size() && step.tolerance > 0 &&
+              step.tail > 0,
+          "priors do not fit");
+    Shape box = step.corners.empty() ? step.shape : step.box;
+    sound(*std::min_element(box.begin(), box.end()) > 0 && to_point(box).prod() < 1e8,
+          "boxes are out of range");
+    box[2] = (box[2] + kernels::kBlock - 1) / kernels::kBlock * kernels::kBlock;
+    const int channels =
+        feature_channels(step.features, funnel.channels, dims, funnel.centres.size());
+    const double size =
+        double(volume(box)) * std::max<std::size_t>(step.corners.size(), 1) * channels;
+    sound(size > 0 && step.mean.size() == size && step.weight.size() == size && finite(step.weight),
+          "tables do not fit");
+  }
+}
+
+}  // namespace congeal

@@ -1,0 +1,195 @@
+"""The models that a run of `congeal` leaves, through which new items are aligned."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pycongeal import _core
+from pycongeal._arrays import Array, ChannelAxis
+from pycongeal._feature_maps import FeatureMaps, Maps
+from pycongeal._fit import FIT_SHARE, Fit
+from pycongeal._grid import Grid
+from pycongeal._items import Items, ItemSet, gather_items, init_matrices, listed, mask_stacks
+from pycongeal._options import ORDERS, Progress, choice, part_of, thread_count
+from pycongeal._scans import Scan, as_scans
+from pycongeal._storage import StrPath, load_npz, save_npz
+from pycongeal._transform import Transform
+from pycongeal._world import (
+    check_comparable,
+    masks_on,
+    placements,
+    to_index,
+    to_world,
+    world_starts,
+)
+
+if TYPE_CHECKING:
+    from pycongeal._result import CongealResult
+
+_MAX_BYTES = 8 * 2**30
+_CHOICES = ("model", "features", "criterion")
+
+
+class Funnel:
+    """The sequence of ever sharper models that a run of `congeal` went through.
+
+    It brings new items into that run's frame, without the items that made it. It holds their means
+    and variances at each pixel, and none of them. Get one from `CongealResult.funnel` or `load`.
+
+    Attributes
+    ----------
+    model, features, criterion : str
+        Those of the run.
+    shape : tuple of int
+        The template's spatial shape.
+    """
+
+    def __init__(self, arrays: dict[str, Array]) -> None:
+        self._arrays = arrays
+        self.model, self.features, self.criterion = (str(arrays[name]) for name in _CHOICES)
+        self.shape = tuple(arrays["output_shape"].tolist())
+
+    @classmethod
+    def _of(cls, fit: Fit, grid: Grid | None = None) -> Funnel | None:
+        """Return the funnel of a fit, whose output for scans lies on `grid`."""
+        if not fit.funnel["steps"].item():
+            return None
+        ndim = len(fit.world_from_index) - 1
+        arrays = fit.funnel | {name: np.array(fit.fields[name]) for name in _CHOICES}
+        arrays["output_shape"] = np.array(fit.shape[-ndim:] if grid is None else grid.shape)
+        if grid is not None:
+            arrays |= {"output_affine": grid.affine, "output_code": np.array(grid.code)}
+        return cls(arrays)
+
+    def align(
+        self,
+        items: Items,
+        *,
+        features: FeatureMaps | None = None,
+        item_masks: Iterable[Any] | None = None,
+        init: Iterable[Transform] | None = None,
+        order: int = 1,
+        fill: float = 0,
+        channel_axis: ChannelAxis = "auto",
+        workers: int | None = None,
+        progress: Progress = None,
+    ) -> CongealResult:
+        """Take new items through the funnel, each on its own.
+
+        Parameters
+        ----------
+        items : array_like of shape (N, *shape), or a sequence of arrays, nibabel images or paths
+            One or more, of the kind that made the funnel and with pixels of the same size.
+        features : feature maps or a callable, optional
+            Needed if, and only if, the funnel was made from such.
+        item_masks, init, order, fill, channel_axis, workers, progress
+            As in `congeal`.
+
+        Returns
+        -------
+        CongealResult
+            In the frame of the funnel's run. An item is `ok` if it meets the standard that the
+            run's items were held to. `template` is the mean of the new items; `entropy` is empty.
+        """
+        from pycongeal._congeal import arrays_result
+        from pycongeal._congeal_scans import scans_result
+
+        choice("order", order, ORDERS)
+        if (features is None) == ("from_maps" in self._arrays):
+            made = "from feature maps" if features is None else "without feature maps"
+            raise ValueError(f"this funnel was made {made}, and features= must follow suit")
+        threads, items = thread_count(workers), listed(items)
+        options = {"workers": threads, "progress": part_of(progress, 0, FIT_SHARE)}
+        scans = as_scans(items, workers)
+        if bool(scans) != ("output_affine" in self._arrays):
+            kinds = ["arrays or pictures", "scans"][:: -1 if scans else 1]
+            raise TypeError(f"the items are {kinds[0]}, but the funnel was made from {kinds[1]}")
+        if scans:
+            check_comparable(scans, None, channel_axis)
+            masks = masks_on(item_masks, scans, "item_masks")
+            fit, grid = self._fit_scans(scans, masks, init, options)
+            return scans_result(scans, masks, fit, grid, self, order, fill, threads, progress)
+
+        given = self._gather(items, channel_axis, threads, features is None)
+        count, ndim = given.size, len(self.shape)
+        masks = [] if item_masks is None else mask_stacks(item_masks, count, ndim, "item_masks")
+        starts = None if init is None else init_matrices(init, count, ndim)
+        world = self._arrays["world_from_index"].reshape(1, ndim + 1, ndim + 1)
+        settings: dict[str, Any] = {"item_masks": masks, "init": starts, **options}
+        if features is None:
+            fit = self._fit(given.stacks, count, world_from_index=world, **settings)
+        else:
+            spacing = self._arrays["from_maps"][None]
+            shape = (1, *self.shape)[-3:]
+            fit = Maps(features, given).fit(self._fit, shape, world_from_index=spacing, **settings)
+        return arrays_result(given, masks, fit, self, order, fill, threads, progress)
+
+    def _gather(self, items: Items, axis: ChannelAxis, workers: int, fitted: bool) -> ItemSet:
+        ndim, channels = len(self.shape), self._arrays["channels"].item()
+        made = f"{ndim}-D items" + f" with {channels} channels" * (fitted and channels > 1)
+        if isinstance(items, np.ndarray):
+            if fitted and items.ndim == ndim + (channels > 1):
+                raise ValueError(
+                    f"items has shape {items.shape}, but the funnel takes a set of {made}; pass "
+                    "one alone as [item]"
+                )
+            if axis == "auto" and fitted and items.ndim == ndim + 2 and items.shape[-1] == channels:
+                axis = -1
+        given = gather_items(items, axis, workers, "a funnel", fewest=1)
+        if given.layout.ndim != ndim:
+            raise ValueError(f"the items are {given.layout.ndim}-D, but the funnel takes {made}")
+        return given
+
+    def _fit(self, stacks: list[Array], count: int, **options: Any) -> Fit:
+        found = _core.align_to_funnel(stacks, self._arrays, **options)
+        chosen = {name: getattr(self, name) for name in _CHOICES}
+        return Fit.of(found, count, self._arrays, entropy=np.empty(0), **chosen)
+
+    def _fit_scans(
+        self,
+        scans: list[Scan],
+        masks: list[Array | None],
+        init: Iterable[Transform] | None,
+        options: dict[str, Any],
+    ) -> tuple[Fit, Grid]:
+        arrays, ndim = self._arrays, 3 - self.shape.count(1)
+        grid = Grid(self.shape, arrays["output_affine"], ndim, int(arrays["output_code"]))
+        if scans[0].ndim != ndim:
+            raise ValueError(f"{scans[0].name} is {scans[0].ndim}-D, but the funnel is {ndim}-D")
+        world, sources = arrays["world_from_index"].reshape(ndim + 1, -1), placements(scans)
+        frame = grid.placed(arrays["shape"].tolist(), world)
+        fit = self._fit(
+            [scan.stack for scan in scans],
+            len(sources),
+            world_from_index=np.array([scan.world_from_index for scan in scans]),
+            item_masks=masks,
+            init=None if init is None else to_index(world_starts(init, scans), sources, frame),
+            **options,
+        )
+        matrices, starts = (to_world(one, sources, world) for one in fit[:2])
+        return fit._replace(matrices=matrices, starts=starts), grid
+
+    def save(self, path: StrPath) -> None:
+        """Write the funnel to an NPZ file."""
+        save_npz(path, self._arrays)
+
+    @classmethod
+    def load(cls, path: StrPath) -> Funnel:
+        """Read a file that `save` wrote; a damaged or newer one is a ValueError."""
+
+        def parse(arrays: dict[str, Array]) -> Funnel:
+            if "steps" not in arrays:
+                raise ValueError("not a funnel")
+            _core.check_funnel(arrays)
+            return cls(arrays)
+
+        return load_npz(path, parse, max_bytes=_MAX_BYTES)
+
+    def __repr__(self) -> str:
+        return (
+            f"Funnel({self._arrays['steps'].item()} steps, shape={self.shape}, "
+            f"model={self.model!r}, features={self.features!r})"
+        )

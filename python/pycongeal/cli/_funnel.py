@@ -1,0 +1,54 @@
+"""``pycongeal funnel``: bring new items into the frame of an earlier run."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import pycongeal as pc
+from pycongeal.cli import _congeal, _images, _scan_set, _scan_verbs
+from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._output import OutputFolder
+from pycongeal.cli._settings import SettingFiles
+
+SUMMARY = "align new images or volumes to an earlier run of congeal"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("funnel", metavar="FUNNEL", type=Path, help="the folder of that run, or its funnel.npz")
+    add("inputs", metavar="INPUT", type=Path, nargs="+", help="as for congeal; one is enough")
+    add("--init", metavar="TRANSFORMS", type=Path, help="start from an earlier result")
+    add("--item-masks", metavar="PATH", type=Path, nargs="+", help="each item's valid pixels")
+    _images.add_arguments(parser, shape=False)
+    _scan_set.add_arguments(parser)
+    parser.set_defaults(spacing=None)
+
+
+def run(options: argparse.Namespace, console: Console) -> Exit:
+    output = OutputFolder(options.output, force=options.force)
+    path = options.funnel / _images.FUNNEL_FILE if options.funnel.is_dir() else options.funnel
+    funnel = pc.Funnel.load(path)
+    typed = {name: getattr(options, name) for name in ("order", "fill", "workers")}
+
+    def align(items: Any, **settings: Any) -> pc.CongealResult:
+        with console.progress("aligning") as progress:
+            return funnel.align(items, progress=progress, **settings, **typed)
+
+    if paths := _scan_set.find(options.inputs):
+        scans = _scan_set.ScanInputs(paths, options, console)
+        masks, starts = scans.masks(options.item_masks), scans.starts(options.init)
+        output.protect([path, *scans.paths])
+        result = align(scans.scans, item_masks=masks, init=starts)
+        return _scan_verbs.write_set(output, result, scans, options, console)
+
+    files, images = _images.read_set(options, console)
+    given = SettingFiles(images, options)
+    settings = {
+        "item_masks": options.item_masks and given.item_masks(options.item_masks),
+        "init": options.init and given.starts(options.init),
+    }
+    output.protect([path, *(file.path for file in files.values()), *given.paths])
+    result = align(images, channel_axis=images.channel_axis, **settings)
+    return _congeal.write(output, result, files, images, options, console)
