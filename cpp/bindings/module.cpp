@@ -1,5 +1,10 @@
 #include "points.hpp"
 
+namespace congeal::python {
+void bind_congeal_with(py::module_& module);
+void bind_one_shot(py::module_& module);
+}  // namespace congeal::python
+
 PYBIND11_MODULE(_core, module) {
   module.def("default_workers", congeal::default_workers);
   module.def("instruction_set", congeal::instruction_set);
@@ -9,6 +14,8 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_bias(module);
   congeal::python::bind_anchors(module);
   congeal::python::bind_compound(module);
+  congeal::python::bind_congeal_with(module);
+  congeal::python::bind_one_shot(module);
   congeal::python::bind_register(module);
   congeal::python::bind_icp(module);
   congeal::python::bind_ransac(module);

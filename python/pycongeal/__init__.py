@@ -11,6 +11,8 @@ from pycongeal._anchors import Anchors, Located, find_anchors
 from pycongeal._bias import BiasResult, remove_bias
 from pycongeal._compound import CompoundResult, compound
 from pycongeal._congeal import congeal
+from pycongeal._congeal_with import congeal_with
+from pycongeal._one_shot import OneShotClassifier
 from pycongeal._result import CongealResult
 from pycongeal._status import AlignmentError, Status
 from pycongeal._transform import Transform
@@ -27,12 +29,14 @@ __all__ = [
     "CompoundResult",
     "CongealResult",
     "Located",
+    "OneShotClassifier",
     "Status",
     "Transform",
     "align",
     "align_many",
     "compound",
     "congeal",
+    "congeal_with",
     "find_anchors",
     "io",
     "points",

@@ -183,3 +183,37 @@ def locate_anchors(
     workers: int,
     progress: _Progress,
 ) -> tuple[int, _Array | None, tuple[Any, Any, Any]]: ...
+def congeal_with(
+    stacks: list[_Array],
+    fit: Callable[[_Array], None],
+    score: Callable[[_Array], _Array],
+    *,
+    world_from_index: _Array,
+    model: int,
+    shape: Sequence[int] | None,
+    init: _Array | None,
+    max_shift: float | None,
+    max_rotation: float,
+    max_scale: float,
+    max_rounds: int,
+    workers: int,
+    progress: _Progress,
+) -> dict[str, Any]: ...
+def learn_variations(
+    stacks: list[_Array], classes: list[int], workers: int, progress: _Progress, /
+) -> list[Any]: ...
+
+class OneShotClassifier:
+    def __init__(
+        self,
+        stacks: list[_Array],
+        classes: list[int],
+        variations: list[Any],
+        workers: int,
+        progress: _Progress,
+        /,
+    ) -> None: ...
+    def log_likelihoods(
+        self, stacks: list[_Array], workers: int, progress: _Progress, /
+    ) -> _Array: ...
+    def sample(self, which: int, count: int, seed: int, /) -> tuple[list[int], _Array]: ...
