@@ -11,7 +11,9 @@ from pycongeal._anchors import Anchors, Located, find_anchors
 from pycongeal._bias import BiasResult, remove_bias
 from pycongeal._compound import CompoundResult, compound
 from pycongeal._congeal import congeal
+from pycongeal._congeal_with import congeal_with
 from pycongeal._funnel import Funnel
+from pycongeal._one_shot import OneShotClassifier
 from pycongeal._result import CongealResult
 from pycongeal._status import AlignmentError, Status
 from pycongeal._transform import Transform
@@ -29,12 +31,14 @@ __all__ = [
     "CongealResult",
     "Funnel",
     "Located",
+    "OneShotClassifier",
     "Status",
     "Transform",
     "align",
     "align_many",
     "compound",
     "congeal",
+    "congeal_with",
     "find_anchors",
     "io",
     "points",
