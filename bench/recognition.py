@@ -79,8 +79,3 @@ def leave_one_out(faces):
     distances, who = _distances(faces, faces), orl_subjects()
     np.fill_diagonal(distances, np.inf)
     return np.mean(who[distances.argmin(1)] == who)
-
-
-def on_template(result):
-    """The aligned items, with the template where they are out of view."""
-    return np.where(result.valid, result.aligned, result.template)

@@ -140,6 +140,7 @@ def test_options_reach_the_library(monkeypatch):
     assert seen == {
         "model": "translation",
         "features": "contrast",
+        "clusters": 16,
         "criterion": "variance",
         "max_shift": 5,
         "max_rotation": 6,

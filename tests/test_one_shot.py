@@ -167,6 +167,6 @@ def test_real_faces_from_one_example():
 
 def test_congealing_perturbed_faces_restores_their_recognition():
     faces = recognition.perturbed_faces(10)
-    aligned = recognition.on_template(pc.congeal(faces))
+    aligned = pc.congeal(faces, fill="template").aligned
     clean, before, after = map(recognition.leave_one_out, (data.orl_faces(), faces, aligned))
     assert after - before >= 0.9 * (clean - before)

@@ -58,8 +58,8 @@ def cases():
         "Perturbed faces",
         lambda: [recognition.perturbed_faces(seed) for seed in range(10, 15)],
         {
-            "congeal, template out of view": lambda faces, threads: recognition.on_template(
-                pc.congeal(faces, workers=threads)
+            "congeal, template out of view": lambda faces, n: (
+                pc.congeal(faces, fill="template", workers=n).aligned
             ),
             "congeal, black out of view": lambda faces, n: pc.congeal(faces, workers=n).aligned,
             "no alignment": lambda faces, _: faces.copy(),

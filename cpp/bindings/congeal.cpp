@@ -33,14 +33,18 @@ py::dict congeal_stacks(const py::list& stacks, const Doubles& world_from_index,
     const py::gil_scoped_release unlocked;
     result = congeal(items, options);
   }
-  py::dict found = to_dict(result);
+  return to_dict(result);
+}
+
+}  // namespace
+
+py::dict to_dict(CongealResult& result) {
+  py::dict found = to_dict(static_cast<const Alignments&>(result));
   found["entropy"] = result.entropy;
   found["features"] = int(result.features);
   found["funnel"] = to_arrays(result.funnel);
   return found;
 }
-
-}  // namespace
 
 void bind_congeal(py::module_& module) {
   module.def("congeal", congeal_stacks, py::arg("stacks"), py::kw_only(),

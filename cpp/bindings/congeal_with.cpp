@@ -1,6 +1,6 @@
 #include "congeal/congeal_with.hpp"
 
-#include "arrays.hpp"
+#include "funnel.hpp"
 
 namespace congeal::python {
 namespace {
@@ -51,13 +51,7 @@ py::dict congeal_stacks_with(const py::list& stacks, const py::function& fit,
     const py::gil_scoped_release unlocked;
     result = congeal_with(items, scorer, options);
   }
-  std::vector<int> status;
-  for (const Status one : result.status) status.push_back(int(one));
-  using namespace py::literals;
-  return py::dict("shape"_a = result.grid.shape, "transforms"_a = to_matrices(result.transforms),
-                  "starts"_a = to_matrices(result.starts), "status"_a = status,
-                  "scores"_a = result.scores, "entropy"_a = result.entropy,
-                  "features"_a = int(result.features));
+  return to_dict(result);
 }
 
 }  // namespace

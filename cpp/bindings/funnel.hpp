@@ -1,11 +1,12 @@
 #pragma once
 
 #include "arrays.hpp"
-#include "congeal/funnel.hpp"
+#include "congeal/congeal.hpp"
 
 namespace congeal::python {
 
 py::dict to_dict(const Alignments& alignments);
+py::dict to_dict(CongealResult& result);
 
 /// A funnel as named arrays, just as they are stored.
 py::dict to_arrays(Funnel& funnel);

@@ -17,8 +17,10 @@ from pycongeal._items import Image, Items, ItemSet, gather_items, init_matrices,
 from pycongeal._options import (
     MODELS,
     ORDERS,
+    Fill,
     Progress,
     choice,
+    fill_value,
     part_of,
     spacing_matrix,
     spatial_shape,
@@ -50,7 +52,7 @@ def congeal(
     max_rotation: float | None = None,
     max_scale: float | None = None,
     order: int = 1,
-    fill: float = 0,
+    fill: Fill = 0,
     channel_axis: ChannelAxis = "auto",
     workers: int | None = None,
     progress: Progress = None,
@@ -100,7 +102,8 @@ def congeal(
         How far an item may move from its start: at the centre, in pixels or the units of
         `spacing`; in degrees; and as a ratio in any direction, such as 1.2.
     order, fill
-        How `aligned` is resampled, as in `warp`.
+        How `aligned` is resampled, as in `warp`. For arrays, `fill` may be "template": that leaves
+        no false edges, as is best before recognition or PCA.
     channel_axis : int, None or "auto"
         The axis of one item that holds channels. By default the last, if its length is 1, 3 or 4.
     workers : int, optional
@@ -162,7 +165,7 @@ def _congeal_arrays(
     init: Iterable[Transform] | None,
     shape: Sequence[int] | None,
     order: int,
-    fill: float,
+    fill: Fill,
     channel_axis: ChannelAxis,
     progress: Progress,
 ) -> CongealResult:
@@ -202,20 +205,24 @@ def arrays_result(
     fit: Fit,
     funnel: Funnel | None,
     order: int,
-    fill: float,
+    fill: Fill,
     workers: int,
     progress: Progress,
 ) -> CongealResult:
     """Move the items as the fit says, and take their means."""
     layout = given.layout
-    moved = Resampler(given.stacks, masks, fit.shape, order, fill, workers)
+    moved = Resampler(given.stacks, masks, fit.shape, order, fill_value(fill), workers)
     before = mean_of(*moved.viewed(fit.starts), fit.members, workers)
     aligned, valid = moved.at(fit.matrices, part_of(progress, FIT_SHARE, 1))
+    template = mean_of([aligned], [valid], fit.members, workers)
+    if fill == "template":
+        filler = template if aligned.dtype.kind == "f" else template.round()
+        np.copyto(aligned, filler, "unsafe", valid == 0)
     return CongealResult(
         transforms=Transform._trusted(fit.matrices, "index"),
         aligned=layout.from_stack(aligned).astype(given.dtype, copy=False),
         valid=valid.view(bool).reshape(given.size, *fit.shape[-layout.ndim :]),
-        template=layout.from_stack(mean_of([aligned], [valid], fit.members, workers))[0],
+        template=layout.from_stack(template)[0],
         before=layout.from_stack(before)[0],
         channel_axis=layout.channel_axis,
         funnel=funnel,

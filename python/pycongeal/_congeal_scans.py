@@ -14,7 +14,7 @@ from pycongeal._funnel import Funnel
 from pycongeal._grid import Grid
 from pycongeal._headers import new_image
 from pycongeal._motion import Motion
-from pycongeal._options import Progress, part_of
+from pycongeal._options import Fill, Progress, part_of
 from pycongeal._resampler import Resampler, mean_of
 from pycongeal._result import CongealResult
 from pycongeal._scan_fit import ScanSet
@@ -47,7 +47,7 @@ def congeal_scans(
     init: Iterable[Transform] | None,
     shape: Sequence[int] | None,
     order: int,
-    fill: float,
+    fill: Fill,
     channel_axis: ChannelAxis,
     progress: Progress,
 ) -> CongealResult:
@@ -84,11 +84,13 @@ def scans_result(
     grid: Grid,
     funnel: Funnel | None,
     order: int,
-    fill: float,
+    fill: Fill,
     workers: int,
     progress: Progress,
 ) -> CongealResult:
     """Move the scans by the fit's matrices, which are in the world, and take their means."""
+    if isinstance(fill, str):
+        raise TypeError(f"for scans, fill must be a number, not {fill!r}")
     matrices, starts, series = fit.matrices, fit.starts, len(scans) == 1 < len(scans[0].stack)
     moved = _Mover(scans, masks, grid, order, fill, workers)
     gains = _gains(scans, fit.members)

@@ -11,27 +11,27 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis, Layout
+from pycongeal._congeal import arrays_result
+from pycongeal._fit import FIT_SHARE, Fit
 from pycongeal._items import Items, gather_items, init_matrices
 from pycongeal._options import (
     FEATURES,
     MODELS,
+    Fill,
     Progress,
     choice,
+    fill_value,
     part_of,
     spacing_matrix,
     spatial_shape,
     thread_count,
 )
-from pycongeal._resampler import Resampler, mean_of, warp_stacks
+from pycongeal._resampler import warp_stacks
 from pycongeal._result import CongealResult
-from pycongeal._status import Status
 from pycongeal._transform import Transform
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-
-# The share of the progress bar that the search takes; resampling takes the rest.
-_SEARCH_SHARE = 0.98
 
 
 class Scorer(Protocol):
@@ -57,7 +57,7 @@ def congeal_with(
     max_scale: float = 2,
     max_rounds: int = 50,
     order: int = 1,
-    fill: float = 0,
+    fill: Fill = 0,
     channel_axis: ChannelAxis = "auto",
     workers: int | None = None,
     progress: Progress = None,
@@ -111,7 +111,9 @@ def congeal_with(
     layout, count, ndim = given.layout, given.size, given.layout.ndim
     calls = _Calls(scorer, layout)
     # A bad order or fill is refused now, and not after a long search.
-    warp_stacks([given.stacks[0][:1]], np.eye(ndim + 1)[None], (1,) * ndim, order, fill, 1)
+    warp_stacks(
+        [given.stacks[0][:1]], np.eye(ndim + 1)[None], (1,) * ndim, order, fill_value(fill), 1
+    )
     found = _core.congeal_with(
         given.stacks,
         calls.fit,
@@ -125,29 +127,13 @@ def congeal_with(
         max_scale=max_scale,
         max_rounds=operator.index(max_rounds),
         workers=threads,
-        progress=part_of(progress, 0, _SEARCH_SHARE),
+        progress=part_of(progress, 0, FIT_SHARE),
     )
 
-    status = tuple(map(Status, found["status"]))
-    ok = np.array([one is Status.OK for one in status])
-    members = np.flatnonzero(ok if ok.any() else ~ok).tolist()
-    moved = Resampler(given.stacks, [], found["shape"], order, fill, threads)
-    aligned, valid = moved.at(found["transforms"], part_of(progress, _SEARCH_SHARE, 1))
-    return CongealResult(
-        transforms=Transform._trusted(found["transforms"], "index"),
-        aligned=layout.from_stack(aligned).astype(given.dtype, copy=False),
-        valid=valid.view(bool).reshape(count, *found["shape"][-ndim:]),
-        template=layout.from_stack(mean_of([aligned], [valid], members, threads))[0],
-        before=layout.from_stack(mean_of(*moved.viewed(found["starts"]), members, threads))[0],
-        entropy=np.array(found["entropy"]),
-        scores=np.array(found["scores"]),
-        ok=ok,
-        status=status,
-        model=model,
-        features=FEATURES[found["features"]],
-        criterion="scorer",
-        channel_axis=layout.channel_axis,
-    )
+    features, entropy = FEATURES[found["features"]], np.array(found["entropy"])
+    chosen = {"model": model, "features": features, "criterion": "scorer", "entropy": entropy}
+    fit = Fit.of(found, count, {}, **chosen)
+    return arrays_result(given, [], fit, None, order, fill, threads, progress)
 
 
 class _Calls:

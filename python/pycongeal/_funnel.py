@@ -13,7 +13,7 @@ from pycongeal._feature_maps import FeatureMaps, Maps
 from pycongeal._fit import FIT_SHARE, Fit
 from pycongeal._grid import Grid
 from pycongeal._items import Items, ItemSet, gather_items, init_matrices, listed, mask_stacks
-from pycongeal._options import ORDERS, Progress, choice, part_of, thread_count
+from pycongeal._options import ORDERS, Fill, Progress, choice, part_of, thread_count
 from pycongeal._scans import Scan, as_scans
 from pycongeal._storage import StrPath, load_npz, save_npz
 from pycongeal._transform import Transform
@@ -72,7 +72,7 @@ class Funnel:
         item_masks: Iterable[Any] | None = None,
         init: Iterable[Transform] | None = None,
         order: int = 1,
-        fill: float = 0,
+        fill: Fill = 0,
         channel_axis: ChannelAxis = "auto",
         workers: int | None = None,
         progress: Progress = None,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 Progress: TypeAlias = Callable[[float], object] | None
+Fill: TypeAlias = float | Literal["template"]
 
 # After "auto", in the order of the core's enumerations.
 MODELS = ("auto", "translation", "rigid", "similarity", "affine", "homography")
@@ -30,6 +31,13 @@ def choice(name: str, value: object, choices: Sequence[object]) -> int:
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return choices.index(value)
+
+
+def fill_value(fill: Fill) -> float:
+    """Return what the resampler writes out of view, which "template" then replaces."""
+    if isinstance(fill, str) and fill != "template":
+        raise ValueError(f"fill must be a number or 'template', not {fill!r}")
+    return 0 if fill == "template" else fill
 
 
 def thread_count(workers: int | None) -> int:

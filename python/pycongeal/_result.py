@@ -42,6 +42,7 @@ class CongealResult:
         The mean entropy of the pixel stacks, in bits, at each sweep. It need not fall at every one.
     scores : ndarray
         Each item's correlation, in fine detail, with the mean of the others; at most 1.
+        From `congeal_with`, the scorer's.
     ok : ndarray of bool
         Whether each item's fit was checked and holds.
     status : tuple of Status
@@ -53,7 +54,8 @@ class CongealResult:
     names : tuple of str
         For scans, what each item is called: its file's name, if it has one.
     funnel : Funnel or None
-        The run's models, through which new items can be aligned; None if all items were blank.
+        The run's models, through which new items can be aligned; None if all items were blank,
+        and from `congeal_with`.
     motion : Motion or None
         For a lone time series, the translations, rotations and framewise displacement.
     """

@@ -21,8 +21,9 @@ struct Clusters {
 };
 
 struct FeatureKernels {
-  /// For each of out.count directions (plane, row, col): the square of a packed volume's slope
-  /// along it, where that is positive, else 0. The edges are repeated.
+  /// Splits a packed volume's gradient between the nearest of out.count directions (plane, row,
+  /// col), which are 45 degrees apart in a plane and 90 in a volume, and writes each part's square.
+  /// The edges are repeated.
   void (*orient)(const float* image, const int* shape, const float* directions,
                  const Channels& out);
   /// Divides the channels by their sum plus `floor`, and takes their square roots if asked.

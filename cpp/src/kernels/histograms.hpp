@@ -22,7 +22,9 @@ void orient(const float* image, const int* shape, const float* directions, const
       const Floats dy = across(y, shape[1], cols), dz = across(z, shape[0], area);
       for (int k = 0; k < out.count; ++k) {
         const float* d = directions + 3 * k;
-        const Floats slope = d[0] * dz + d[1] * dy + d[2] * dx;
+        const Floats along = d[0] * dz + d[1] * dy + d[2] * dx;
+        const Floats aside = shape[0] > 1 ? Floats{} : abs_lanes(d[1] * dx - d[2] * dy);
+        const Floats slope = along - aside;
         store(out.data + k * out.size + line * cols + x, slope < 0 ? 0 : slope * slope, cols - x);
       }
     }

@@ -4,12 +4,13 @@
 #include <cmath>
 
 #include "image/filter.hpp"
+#include "image/gradients.hpp"
 #include "recognise/canvas.hpp"
 
 namespace congeal::recognise {
 namespace {
 
-constexpr int kDirections = 8, kCells = kSide / 2;
+constexpr int kCells = kSide / 2;
 // The size of a neighbourhood, as a blur in cells, and how much dearer a match one cell away is.
 constexpr double kContext = 1.0;
 constexpr float kStiffness = 0.1f;
@@ -17,29 +18,12 @@ constexpr float kStiffness = 0.1f;
 using Pixels = Eigen::Map<Eigen::ArrayXf>;
 using ConstPixels = Eigen::Map<const Eigen::ArrayXf>;
 
-// Each gradient as the sum of its parts along the two nearest of the compass directions.
-Image orientation_channels(const Image& image) {
-  const int cols = image.lattice.shape[2];
-  const std::ptrdiff_t size = image.size(), inner = size - 2 * cols;
-  const auto at = [&](int offset) { return ConstPixels(image.channel(0) + cols + offset, inner); };
-  Eigen::ArrayXf down = Eigen::ArrayXf::Zero(size), across = down;
-  down.segment(cols, inner) = at(cols) - at(-cols);
-  across.segment(cols, inner) = at(1) - at(-1);
-  for (std::ptrdiff_t i = 0; i < size; i += cols) across[i] = across[i + cols - 1] = 0;
-
-  Image channels(image.lattice, kDirections, false);
-  for (int c = 0; c < kDirections; c += 2) {
-    Pixels(channels.channel(c), size) = (down - across.abs()).max(0.0f);
-    Pixels(channels.channel(c + 1), size) = std::sqrt(2.0f) * down.min(across).max(0.0f);
-    down.swap(across), across = -across;  // A quarter turn.
-  }
-  return channels;
-}
-
 }  // namespace
 
 Image edge_map(const Image& image) {
-  Image edges = halve(orientation_channels(image), {1, 2, 2});
+  Image slopes = edge_energies(image);
+  Pixels(slopes.channel(0), slopes.size()) = ConstPixels(slopes.channel(0), slopes.size()).sqrt();
+  Image edges = halve(slopes, {1, 2, 2});
   Pixels values(edges.channel(0), edges.size());
   // The root keeps strong edges from drowning out faint ones.
   values = (values * (1 / (values.sum() + 1e-12f))).sqrt();

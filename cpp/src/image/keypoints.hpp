@@ -1,0 +1,45 @@
+// Places in a 2-D image that can be found again after a zoom, a turn or a change of light.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/parallel.hpp"
+#include "image/image.hpp"
+
+namespace congeal {
+
+struct Keypoint {
+  /// In the image's indices, whatever size it was searched at.
+  float row, col;
+  /// Its size in pixels, and its direction in radians.
+  float scale, angle;
+};
+
+struct Keypoints {
+  static constexpr int kLength = 128;
+  /// The best first, so that any first few are well spread over the image.
+  std::vector<Keypoint> points;
+  /// kLength bytes for each, to be compared by their Euclidean distance.
+  std::vector<std::uint8_t> descriptors;
+};
+
+struct KeypointOptions {
+  int most = 2000;
+  /// A larger image is halved until it has no more pixels than this.
+  double most_pixels = 1 << 20;
+};
+
+/// Of any pixel type and channels. `mask` may have no data.
+Keypoints find_keypoints(const ImageView& view, const ImageView& mask,
+                         const KeypointOptions& options, Job& job);
+
+struct KeypointMatch {
+  int source, target;
+};
+
+/// Pairs whose descriptors are clearly each other's nearest, the clearest first.
+std::vector<KeypointMatch> match_keypoints(const Keypoints& source, const Keypoints& target,
+                                           Job& job);
+
+}  // namespace congeal
