@@ -138,7 +138,15 @@ void filter_group(const Blocks& blocks, const float* image, const float* pilot, 
     }
     transform_across<kGroup, false>(spectra, kSize);
     transform_across<kGroup, false>(expected, kSize);
-    const float left = shrink<depth()>(spectra, kGroup, variance, [&](int i, Floats v) {
+    // Where the noise's spectrum peaks, nearby blocks share their noise, and it passes for signal.
+    alignas(64) float shared[kSize];
+    Floats sum{};
+    for (int i = 0; i < kSize; i += kLanes) sum += load(variance + i);
+    for (int i = 0; i < kSize; i += kLanes) {
+      store(shared + i,
+            load(variance + i) * sqrt_lanes(load(variance + i) * (kSize / sum_lanes(sum))));
+    }
+    const float left = shrink<depth()>(spectra, kGroup, shared, [&](int i, Floats v) {
       const Floats c = load(expected + i);
       return 1 - v / (c * c + v);
     });
