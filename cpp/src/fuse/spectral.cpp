@@ -18,14 +18,14 @@ using kernels::kDepth, kernels::kSearch, kernels::kSide, kernels::kTile;
 // Blocks hang this far over the edge, so that pixels there have several estimates too.
 constexpr int kOverhang = 4, kMargin = 16;
 // In standard deviations of the noise.
-constexpr float kThreshold = 3;
+constexpr float kThreshold = 2.9f;
 // The spectrum is pooled over this many pixels, and is never below this share of the mean.
 constexpr double kPooling = 12;
 constexpr float kLeastVariance = 1e-8f;
 // The last pass reaches this far, takes in pixels whose guides differ by less than this many times
 // the variance, and averages the guide plus this share of what had been removed.
 constexpr int kReach = 12;
-constexpr float kLikeness = 2.3f;
+constexpr float kLikeness = 2;
 constexpr float kRestored = 0.2f;
 // How far the result at half size corrects that at full size, once blurred by so many of its
 // pixels.

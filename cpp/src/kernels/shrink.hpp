@@ -139,12 +139,13 @@ void filter_group(const Blocks& blocks, const float* image, const float* pilot, 
     transform_across<kGroup, false>(spectra, kSize);
     transform_across<kGroup, false>(expected, kSize);
     // Where the noise's spectrum peaks, nearby blocks share their noise, and it passes for signal.
+    constexpr float kMostShared = 1.3f;  // More blurs real MR, whose noise is coarse.
     alignas(64) float shared[kSize];
     Floats sum{};
     for (int i = 0; i < kSize; i += kLanes) sum += load(variance + i);
     for (int i = 0; i < kSize; i += kLanes) {
-      store(shared + i,
-            load(variance + i) * sqrt_lanes(load(variance + i) * (kSize / sum_lanes(sum))));
+      const Floats v = load(variance + i), excess = sqrt_lanes(v * (kSize / sum_lanes(sum)));
+      store(shared + i, v * min(excess, all<Floats>(kMostShared)));
     }
     const float left = shrink<depth()>(spectra, kGroup, shared, [&](int i, Floats v) {
       const Floats c = load(expected + i);
