@@ -81,6 +81,8 @@ if(CONGEAL_PYTHON)
   file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
   congeal_settings(_core)
+  # Most of a binding's compile time is pybind11's own.
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
   set_target_properties(congeal PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_link_libraries(_core PRIVATE congeal)
   install(TARGETS _core DESTINATION pycongeal COMPONENT python)
