@@ -12,6 +12,7 @@ import numpy as np
 from pycongeal.io import _columns
 from pycongeal.io._file import Array, UnsupportedFileError
 from pycongeal.io._point_set import PointSet
+from pycongeal.io._text_cells import MISSING, as_float, decimal_mark, without_summary
 from pycongeal.io._text_layout import (
     COMMENT_MARKS,
     TextLayout,
@@ -25,24 +26,19 @@ from pycongeal.io._text_writer import PTS_NAMES, TextRest, write
 
 __all__ = ["read", "write"]
 
-_MISSING = frozenset(("", "na", "n/a", "#n/a", "null", "none"))
 _INTEGER = re.compile(r"[+-]?\d{1,18}")
 # Leading zeros, and more digits than a number holds, mark an identifier.
 _IDENTIFIER = re.compile(r"0\d+|\d{19,}")
-_SUMMARY = re.compile(rb"(?:\n\W*(?:totals?|sum|mean|average)\b.*)+\s*\Z", re.IGNORECASE)
-# So many bytes at the end of a file hold any such rows.
-_TAIL = 512
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 # Normals that were written with three decimals are this close to unit length.
 _UNIT_LENGTH = 2e-3
 
 
 def read(data: bytes, suffix: str, columns: Sequence[str | int] | None = None) -> PointSet:
-    data = _without_summary(data)
+    data = without_summary(data)
     try:
         layout = find_layout(data)
         axes = find_axes(layout, columns)
-        mark = _decimal_mark(layout, axes)
+        mark = decimal_mark(layout, axes)
         values = _read_regular(data, layout, axes, mark) or _read_any(data, layout, axes, mark)
     except UnicodeDecodeError:
         raise UnsupportedFileError('not UTF-8 text; save it as "CSV UTF-8"') from None
@@ -55,32 +51,9 @@ def read(data: bytes, suffix: str, columns: Sequence[str | int] | None = None) -
     return _columns.from_columns(table, rest, rest.axes)
 
 
-def _without_summary(data: bytes) -> bytes:
-    """Drop a spreadsheet's last rows of totals, which would pass for points."""
-    found = _SUMMARY.search(data, max(0, len(data) - _TAIL))
-    return data[: found.start()] if found else data
-
-
-def _decimal_mark(layout: TextLayout, axes: list[int]) -> str:
-    cells = [row[i] for row in layout.sample for i in axes if i < len(row) and is_number(row[i])]
-    commas = [cell for cell in cells if "," in cell]
-    if len(commas) <= sum("." in cell for cell in cells):
-        return "," if not commas and layout.delimiter == ";" and "." not in "".join(cells) else "."
-    if (
-        layout.delimiter != ";"
-        and len(commas) < len(cells)
-        and all(map(_THOUSANDS.fullmatch, commas))
-    ):
-        raise UnsupportedFileError(
-            f"the comma in {commas[0]} may mark decimals or thousands; write plain numbers such "
-            "as 1234.5"
-        )
-    return ","
-
-
 def _kind(cells: Sequence[str]) -> type:
     """Return the type of an attribute that has these cells."""
-    given = [cell for cell in set(cells) if cell.casefold() not in _MISSING]
+    given = [cell for cell in set(cells) if cell.casefold() not in MISSING]
     if not given or not all(map(is_number, given)) or any(map(_IDENTIFIER.fullmatch, given)):
         return object
     return np.int64 if all(map(_INTEGER.fullmatch, set(cells))) else np.float64
@@ -140,7 +113,7 @@ def _read_any(data: bytes, layout: TextLayout, axes: list[int], mark: str) -> li
     for place, cells in enumerate(zip(*rows, strict=True)):
         kind = np.float64 if place in axes else _kind(cells)
         if kind is np.float64:
-            values = [_as_float(cell, mark) for cell in cells]
+            values = [as_float(cell, mark) for cell in cells]
             if None in values and place in axes:
                 row_place = values.index(None)
                 raise UnsupportedFileError(
@@ -151,13 +124,6 @@ def _read_any(data: bytes, layout: TextLayout, axes: list[int], mark: str) -> li
         else:
             columns.append(np.array(cells, str if kind is object else kind))
     return columns
-
-
-def _as_float(cell: str, mark: str) -> float | None:
-    try:
-        return float(cell if mark == "." else cell.replace(".", "?").replace(",", "."))
-    except ValueError:
-        return np.nan if cell.casefold() in _MISSING else None
 
 
 def _column_names(
