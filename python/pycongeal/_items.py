@@ -118,7 +118,8 @@ def _layout(
         raise ValueError(
             f"items is {count} arrays of shape {first}: one image, signals or point sets, not a "
             f"set of images. {call} takes an array (N, rows, cols) or (N, planes, rows, cols), or "
-            "a list of images; to align two, use align, or for point sets points.register"
+            "a list of images; to align two, use align, for signals congeal_signals, or for point "
+            "sets points.register"
         )
     if layout.ndim > 3:
         raise ValueError(

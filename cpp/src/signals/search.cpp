@@ -1,0 +1,163 @@
+// The global search: every lag, or by dynamic programming every chain of segments.
+#include "signals/cubic.hpp"
+#include "signals/fit.hpp"
+
+namespace congeal::signals {
+namespace {
+
+using Costs = Eigen::ArrayXf;
+
+/// The moves tried, from -half to half steps. A cost is minus a log probability.
+struct Moves {
+  double step;
+  int half;
+
+  int size() const { return 2 * half + 1; }
+  double operator[](double index) const { return (index - half) * step; }
+};
+
+/// Student's t, so that a few trials may lie far from the rest.
+Costs prior(const Moves& moves, double spread) {
+  constexpr float kFreedom = 8;
+  const float most = float(moves[moves.size() - 1] / spread);
+  return (kFreedom + 1) / 2 *
+         (1 + Costs::LinSpaced(moves.size(), -most, most).square() / kFreedom).log();
+}
+
+/// So many lags are summed at once, in registers.
+constexpr int kBlock = 8;
+
+/// Fills `table` with a channel of the model at each step, from the least move of the window's
+/// first row on.
+void tabulate(const Problem& p, int channel, const Moves& moves, Costs& table) {
+  const int per_row = int(1 / moves.step), rows = int(p.model.values.rows());
+  table.resize((p.window.size() - 1) * per_row + moves.size() + kBlock);
+  const float* values = &p.model.values(0, channel);
+  const int start = p.window.first * per_row - moves.half;
+  const Cubic<float> halfway(0.5f);
+  for (int k = 0; k < table.size(); ++k) {
+    const int place = std::max(0, start + k), row = std::min(place >> (per_row - 1), rows - 1);
+    const bool between = (place & (per_row - 1)) && row > 0 && row < rows - 2;
+    table[k] = between ? halfway.inside(values + row) : values[row];
+  }
+}
+
+Costs shift_costs(const Problem& p, const Moves& moves) {
+  using Block = Eigen::Array<float, kBlock, 1>;
+  const int size = moves.size(), per_row = int(1 / moves.step);
+  std::vector<int> rows;
+  for (int r = 0; r < p.window.size(); ++r) {
+    if (known(p.trial, p.window.first + r)) rows.push_back(r);
+  }
+  const float share = 1.f / float(std::max<std::size_t>(rows.size(), 1));
+  Costs costs = Costs::Zero(size + kBlock), table;
+  for (int c = 0; c < p.trial.cols(); ++c) {
+    tabulate(p, c, moves, table);
+    const float* values = &p.trial(p.window.first, c);
+    for (int k = 0; k < size; k += kBlock) {
+      Block squares = Block::Zero(), sums = Block::Zero();
+      for (const int r : rows) {
+        const Block miss = table.segment<kBlock>(k + r * per_row) - values[r];
+        squares += miss.square(), sums += miss;
+      }
+      costs.segment<kBlock>(k) += squares - share * sums.square();
+    }
+  }
+  return costs.head(size) / float(2 * p.noise) + prior(moves, p.spread);
+}
+
+/// For each knot and each of its moves, the least cost of a whole chain through it. `path` gets the
+/// best chain.
+std::vector<Costs> chain_costs(const Problem& p, const TimeMap& map, const Moves& moves,
+                               std::vector<int>& path) {
+  const int size = moves.size(), knots = map.knots();
+  Eigen::ArrayXXf misfit = Eigen::ArrayXXf::Zero(size, p.window.size());
+  Costs table;
+  for (int c = 0; c < p.trial.cols(); ++c) {
+    tabulate(p, c, moves, table);
+    for (int r = 0; r < p.window.size(); ++r) {
+      const float value = p.trial(p.window.first + r, c);
+      if (!std::isnan(value)) misfit.col(r) += (table.segment(r, size) - value).square();
+    }
+  }
+  misfit /= float(2 * p.noise);
+
+  // A segment's cost, for each move of its first knot and each rise from that to the next knot's.
+  struct Segment {
+    int least;
+    Eigen::ArrayXXf costs;
+  };
+  std::vector<Segment> segments;
+  const auto each_rise = [&](Segment& segment, auto body) {
+    for (int k = 0; k < segment.costs.cols(); ++k) {
+      const int rise = segment.least + k, first = std::max(0, -rise), count = size - std::abs(rise);
+      body(rise, first, count, segment.costs.col(k).segment(first, count));
+    }
+  };
+  const Costs usual = prior(moves, p.spread) / float(knots);
+  std::vector<Costs> before(knots, Costs::Constant(size, INFINITY)), after = before;
+  before[0] = usual;
+  for (int k = 0; k + 1 < knots; ++k) {
+    const double from = map.from[k], length = map.from[k + 1] - from;
+    const int least = -std::min(size - 1, int(length * (1 - 1 / kMostStretch)));
+    const int most = std::min(size - 1, int(length * (kMostStretch - 1)));
+    const Span rows{std::max(p.window.first, int(std::ceil(from))),
+                    std::min(p.window.last, int(std::ceil(map.from[k + 1])))};
+    segments.push_back({least, Eigen::ArrayXXf(size, most - least + 1)});
+    each_rise(segments[k], [&](int rise, int first, int count, auto costs) {
+      const double slope = rise / length, strain = std::log(1 + slope) / kUsualStretch;
+      costs = usual.segment(first + rise, count) + float(strain * strain / 2);
+      for (int r = rows.first; r < rows.last; ++r) {
+        costs +=
+            misfit.col(r - p.window.first).segment(int(first + slope * (r - from) + 0.5), count);
+      }
+      auto ahead = before[k + 1].segment(first + rise, count);
+      ahead = ahead.min(before[k].segment(first, count) + costs);
+    });
+  }
+  after[knots - 1].setZero();
+  before[knots - 1].minCoeff(&path[knots - 1]);
+  for (int k = knots - 2; k >= 0; --k) {
+    float best = INFINITY;
+    each_rise(segments[k], [&](int rise, int first, int count, auto costs) {
+      auto behind = after[k].segment(first, count);
+      behind = behind.min(after[k + 1].segment(first + rise, count) + costs);
+      const int move = path[k + 1] - rise;
+      if (move < first || move >= first + count) return;
+      const float cost = before[k][move] + costs[move - first];
+      if (cost < best) best = cost, path[k] = move;
+    });
+  }
+  for (int k = 0; k < knots; ++k) before[k] += after[k];
+  return before;
+}
+
+}  // namespace
+
+Found search(const Problem& problem, const TimeMap& map) {
+  const double step = search_step(map.knots());
+  const Moves moves{step, int(std::ceil(problem.reach / step))};
+  std::vector<int> path(map.knots());
+  std::vector<Costs> costs;
+  if (map.knots() > 1) {
+    costs = chain_costs(problem, map, moves, path);
+  } else {
+    costs.emplace_back(shift_costs(problem, moves)).minCoeff(&path[0]);
+  }
+
+  constexpr float kNegligible =
+      30;  // Keeps the products clear of denormal numbers, which are slow.
+  const Costs index = Costs::LinSpaced(moves.size(), 0, float(moves.size() - 1));
+  Found found{map, map, INFINITY};
+  for (int k = 0; k < map.knots(); ++k) {
+    Costs odds = (costs[k].minCoeff() - costs[k]).max(-kNegligible).exp();
+    odds /= odds.sum();
+    const float mean = (odds * index).sum(), variance = (odds * (index - mean).square()).sum();
+    found.mode.to[k] = map.from[k] + moves[path[k]];
+    found.mean.to[k] = map.from[k] + moves[mean];
+    found.deviation = std::min(found.deviation, step * std::sqrt(variance));
+  }
+  return found;
+}
+
+}  // namespace congeal::signals
