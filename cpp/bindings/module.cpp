@@ -1,5 +1,9 @@
 #include "points.hpp"
 
+namespace congeal::python {
+void bind_signals(py::module_& module);
+}
+
 PYBIND11_MODULE(_core, module) {
   module.def("default_workers", congeal::default_workers);
   module.def("instruction_set", congeal::instruction_set);
@@ -9,6 +13,7 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_bias(module);
   congeal::python::bind_anchors(module);
   congeal::python::bind_compound(module);
+  congeal::python::bind_signals(module);
   congeal::python::bind_register(module);
   congeal::python::bind_icp(module);
   congeal::python::bind_ransac(module);

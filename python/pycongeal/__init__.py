@@ -12,6 +12,8 @@ from pycongeal._bias import BiasResult, remove_bias
 from pycongeal._compound import CompoundResult, compound
 from pycongeal._congeal import congeal
 from pycongeal._result import CongealResult
+from pycongeal._signal_result import SignalResult
+from pycongeal._signals import congeal_signals
 from pycongeal._status import AlignmentError, Status
 from pycongeal._transform import Transform
 from pycongeal._warp import warp
@@ -27,12 +29,14 @@ __all__ = [
     "CompoundResult",
     "CongealResult",
     "Located",
+    "SignalResult",
     "Status",
     "Transform",
     "align",
     "align_many",
     "compound",
     "congeal",
+    "congeal_signals",
     "find_anchors",
     "io",
     "points",

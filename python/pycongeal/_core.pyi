@@ -163,6 +163,27 @@ def remove_bias(
     workers: int,
     progress: _Progress,
 ) -> dict[str, Any]: ...
+def congeal_signals(
+    trials: _Array,
+    *,
+    model: int,
+    window: tuple[int, int],
+    max_shift: float | None,
+    segments: int | None,
+    scale: bool,
+    workers: int,
+    progress: _Progress,
+) -> dict[str, Any]: ...
+def warp_signals(
+    trials: _Array,
+    warps: _Array,
+    *,
+    length: int,
+    fill: float,
+    gains: Sequence[float],
+    members: Sequence[bool],
+    workers: int,
+) -> tuple[_Array, _Array, _Array]: ...
 def find_anchors(
     stacks: list[_Array],
     *,

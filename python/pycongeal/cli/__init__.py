@@ -20,12 +20,14 @@ from pycongeal.cli import (
     _debias,
     _register,
     _search,
+    _signals,
     _train,
 )
 from pycongeal.cli._console import Console, Exit
 
 _VERBS = {
     "congeal": _congeal,
+    "signals": _signals,
     "debias": _debias,
     "anchors": _anchors,
     "align": _align,
