@@ -15,6 +15,8 @@ from pycongeal._congeal_with import congeal_with
 from pycongeal._funnel import Funnel
 from pycongeal._one_shot import OneShotClassifier
 from pycongeal._result import CongealResult
+from pycongeal._signal_result import SignalResult
+from pycongeal._signals import congeal_signals
 from pycongeal._status import AlignmentError, Status
 from pycongeal._transform import Transform
 from pycongeal._warp import warp
@@ -32,12 +34,14 @@ __all__ = [
     "Funnel",
     "Located",
     "OneShotClassifier",
+    "SignalResult",
     "Status",
     "Transform",
     "align",
     "align_many",
     "compound",
     "congeal",
+    "congeal_signals",
     "congeal_with",
     "find_anchors",
     "io",

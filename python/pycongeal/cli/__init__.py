@@ -21,6 +21,7 @@ from pycongeal.cli import (
     _funnel,
     _register,
     _search,
+    _signals,
     _train,
 )
 from pycongeal.cli._console import Console, Exit
@@ -28,6 +29,7 @@ from pycongeal.cli._console import Console, Exit
 _VERBS = {
     "congeal": _congeal,
     "funnel": _funnel,
+    "signals": _signals,
     "debias": _debias,
     "anchors": _anchors,
     "align": _align,
