@@ -6,7 +6,8 @@ import pycongeal as pc
 from bench import data, fuse_peers, noise
 from bench.harness import Case
 
-COUNTS = (2, 3, 8)
+# Only the first is timed. The most frames are the least favourable to us.
+COUNTS = (8, 3, 2)
 
 
 def held_out():
@@ -32,7 +33,7 @@ def quality(inputs, outputs, inside=np.s_[:, :]):
     scores = {}
     for (frames, truth), image in zip(inputs, outputs, strict=True):
         scores.setdefault(len(frames), []).append(noise.psnr(image[inside], truth[inside]))
-    return " / ".join(f"{np.mean(values):.2f}" for values in scores.values()) + " dB"
+    return " / ".join(f"{np.mean(values):.2f}" for _, values in sorted(scores.items())) + " dB"
 
 
 CONTENDERS = {
@@ -64,10 +65,10 @@ def sized():
 
 def cases():
     for name, model in noise.MODELS.items():
-        yield Case(name.capitalize(), lambda model=model: simulated(model), CONTENDERS, quality)
+        yield Case(name.capitalize(), lambda model=model: simulated(model), CONTENDERS, quality, 1)
     for name, key, counts in [
         ("Real radar", "sar_kalimantan", COUNTS),
-        ("Real camera", "camera_burst", COUNTS[:2]),
+        ("Real camera", "camera_burst", COUNTS[1:]),
         ("Real MR", "epi_spine", COUNTS),
     ]:
         yield Case(
@@ -85,6 +86,7 @@ def cases():
             for k, name in enumerate(["at rest", "shifted by up to 3 px", "0.5% hot pixels"])
         },
         lambda inputs, outputs: quality(inputs, outputs, np.s_[4:-4, 4:-4]),
+        timed=1,
     )
     yield Case(
         "Size, 3 frames",
