@@ -49,6 +49,13 @@ def test_volumes(shape, features):
     assert joint_error(run, run.funnel.align(images[5:]), poses) < 0.2
 
 
+@pytest.mark.parametrize("features", ["orientation", "sift"])
+def test_a_volume_of_one_plane(features):
+    images, _ = moved_set("translation", 10, shift=1)
+    run = pc.congeal(images[:8, None], model="translation", features=features)
+    assert len(run.funnel.align(images[8:, None]).ok) == 2
+
+
 def test_large_images_whose_fine_levels_are_tiles():
     images, poses = moved_set("rigid", 5, (700, 900), shift=6, degrees=1)
     run = pc.congeal(images[:3], model="rigid")

@@ -233,7 +233,7 @@ void check_funnel(const Funnel& funnel) {
           "boxes are out of range");
     box[2] = (box[2] + kernels::kBlock - 1) / kernels::kBlock * kernels::kBlock;
     const int channels =
-        feature_channels(step.features, funnel.channels, dims, funnel.centres.size());
+        feature_channels(step.features, funnel.channels, box[0] > 1 ? 3 : 2, funnel.centres.size());
     const double size =
         double(volume(box)) * std::max<std::size_t>(step.corners.size(), 1) * channels;
     sound(size > 0 && step.mean.size() == size && step.weight.size() == size && finite(step.weight),
