@@ -12,7 +12,7 @@ namespace congeal {
 struct Keypoint {
   /// In the image's indices, whatever size it was searched at.
   float row, col;
-  /// Its size in pixels, and its direction in radians.
+  /// Its size in pixels, and its direction in radians from rising columns towards rising rows.
   float scale, angle;
 };
 
@@ -22,6 +22,10 @@ struct Keypoints {
   std::vector<Keypoint> points;
   /// kLength bytes for each, to be compared by their Euclidean distance.
   std::vector<std::uint8_t> descriptors;
+  /// The size of the pixels that were searched, in the image's own.
+  double pixel = 1;
+  /// The image's. "Rigid" and "similarity" hold in these coordinates.
+  Matrix world_from_index = Matrix::Identity();
 };
 
 struct KeypointOptions {

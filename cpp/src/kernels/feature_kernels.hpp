@@ -20,6 +20,17 @@ struct Clusters {
   float sharpness;
 };
 
+/// A keypoint's surroundings are resampled to kPatch x kPatch gradients, and a rim around those.
+constexpr int kPatch = 16, kRimmed = kPatch + 2;
+/// Its direction is sought among so many, and its descriptor has 4 x 4 cells of 8 directions.
+constexpr int kDirections = 24, kDescriptor = 128;
+
+/// The nearest of some descriptors, and the squared distances to it and to the next nearest.
+struct Nearest {
+  int index;
+  float first, second;
+};
+
 struct FeatureKernels {
   /// Splits a packed volume's gradient between the nearest of out.count directions (plane, row,
   /// col), which are 45 degrees apart in a plane and 90 in a volume, and writes each part's square.
@@ -30,6 +41,22 @@ struct FeatureKernels {
   void (*share_out)(const Channels&, float floor, bool roots);
   /// The posterior over the clusters of each pixel's descriptor.
   void (*assign)(const Channels& descriptors, const Clusters&, float* posteriors);
+
+  /// `gain` times the determinant of the Hessian, at `size` pixels of an image with rows of `cols`.
+  /// It reads the rows before and after them.
+  void (*blobness)(const float* image, int cols, std::ptrdiff_t size, float gain, float* out);
+  /// Lists the places in [0, size) where `own` exceeds `floor` and its 26 neighbours in itself and
+  /// the layers `below` and `above`. Returns their number.
+  int (*peaks)(const float* below, const float* own, const float* above, int cols, int size,
+               float floor, int* places);
+  /// The histogram of a patch's gradients, from that of rising columns towards that of rising rows.
+  void (*directions)(const float* patch, float* histogram);
+  /// The same in cells, as square roots of shares. Missing pixels add nothing to either.
+  void (*describe)(const float* patch, std::uint8_t* descriptor);
+  /// For each of `count` descriptors, the nearest of the `others`, whose squared lengths follow
+  /// them.
+  void (*nearest)(const std::uint8_t* descriptors, int count, const float* others, int other_count,
+                  Nearest* out);
 };
 
 const FeatureKernels& features();

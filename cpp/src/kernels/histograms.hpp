@@ -7,6 +7,10 @@
 namespace congeal::kernels {
 namespace {
 
+/// The part of a gradient that belongs to a direction in a plane. It falls to 0 at 45 degrees away,
+/// so that directions that far apart share every gradient out between two.
+inline Floats facing(Floats along, Floats aside) { return along - abs_lanes(aside); }
+
 void orient(const float* image, const int* shape, const float* directions, const Channels& out) {
   const ptrdiff_t cols = shape[2], area = shape[1] * cols;
   for (ptrdiff_t line = 0; line < ptrdiff_t{shape[0]} * shape[1]; ++line) {
@@ -23,8 +27,7 @@ void orient(const float* image, const int* shape, const float* directions, const
       for (int k = 0; k < out.count; ++k) {
         const float* d = directions + 3 * k;
         const Floats along = d[0] * dz + d[1] * dy + d[2] * dx;
-        const Floats aside = shape[0] > 1 ? Floats{} : abs_lanes(d[1] * dx - d[2] * dy);
-        const Floats slope = along - aside;
+        const Floats slope = facing(along, shape[0] > 1 ? Floats{} : d[1] * dx - d[2] * dy);
         store(out.data + k * out.size + line * cols + x, slope < 0 ? 0 : slope * slope, cols - x);
       }
     }

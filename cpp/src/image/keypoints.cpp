@@ -1,0 +1,106 @@
+// Directions and descriptors are those of SIFT (Lowe 2004), the latter with square roots
+// (Arandjelovic and Zisserman 2012), taken from small resampled patches.
+#include "image/keypoints.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "image/pyramid.hpp"
+#include "image/scale_space.hpp"
+#include "kernels/feature_kernels.hpp"
+
+namespace congeal {
+namespace {
+
+using kernels::kDirections;
+using kernels::kRimmed;
+static_assert(Keypoints::kLength == kernels::kDescriptor);
+
+// The distance between a patch's samples, in units of the blob's scale.
+constexpr double kDirectionStep = 0.8, kDescriptorStep = 1.1;
+// A second direction with this share of the best one's votes makes a second keypoint.
+constexpr float kRivalShare = 0.8f;
+// Blobs are described in groups, each a task of about this many pixels' work.
+constexpr int kGroup = 64;
+constexpr double kGroupPixels = 5e4;
+
+// The mean of the channels, each taken to [0, 1], on a lattice whose frame is the view's indices.
+Image read_grey(const ImageView& view, const ImageView& mask, double most_pixels) {
+  int level = 0;
+  while (std::ldexp(double(view.grid.size()), -2 * level) > most_pixels) ++level;
+  Image colour =
+      Pyramid(view, mask, Matrix::Identity(), unit_tones(view, mask), 1, level + 1).read(level);
+  if (colour.channels == 1) return colour;
+  Image grey(colour.lattice, 1, colour.has_missing);
+  const auto size = grey.size();
+  Eigen::VectorXf::Map(grey.channel(0), size).noalias() =
+      Eigen::MatrixXf::Map(colour.channel(0), size, colour.channels) *
+      Eigen::VectorXf::Constant(colour.channels, 1.0f / colour.channels);
+  return grey;
+}
+
+// A blob's surroundings, with `angle` along the rows.
+void cut_patch(const Image& layer, const Blob& blob, double step, double angle, float* patch) {
+  constexpr double kMiddle = (kRimmed - 1) / 2.0;
+  const double c = step * blob.scale * std::cos(angle), s = step * blob.scale * std::sin(angle);
+  Matrix layer_from_patch = Matrix::Identity();
+  layer_from_patch.row(1) << 0, c, s, blob.row - kMiddle * (c + s);
+  layer_from_patch.row(2) << 0, -s, c, blob.col - kMiddle * (c - s);
+  sample(layer, 0, layer_from_patch, {1, kRimmed, kRimmed}, NAN, patch);
+}
+
+// Adds a keypoint for each of the blob's main directions.
+void describe(const Image& layer, const Blob& blob, Keypoints& out) {
+  const auto& kernel = kernels::features();
+  float patch[kRimmed * kRimmed], votes[kDirections];
+  cut_patch(layer, blob, kDirectionStep, 0, patch);
+  kernel.directions(patch, votes);
+  const float least = kRivalShare * *std::max_element(votes, votes + kDirections);
+  const Matrix& index_from_layer = layer.lattice.frame_from_index;
+  const Point place = map_point(index_from_layer, {0, blob.row, blob.col});
+  for (int k = 0; k < kDirections; ++k) {
+    const float before = votes[(k + kDirections - 1) % kDirections];
+    const float after = votes[(k + 1) % kDirections];
+    if (votes[k] < least || votes[k] <= before || votes[k] < after) continue;
+    const double angle = (k + vertex(before, votes[k], after)) * 2 * double(EIGEN_PI) / kDirections;
+    out.points.push_back({float(place[1]), float(place[2]),
+                          float(blob.scale * index_from_layer(1, 1)), float(angle)});
+    cut_patch(layer, blob, kDescriptorStep, angle, patch);
+    out.descriptors.resize(out.points.size() * Keypoints::kLength);
+    kernel.describe(patch, &out.descriptors.end()[-Keypoints::kLength]);
+  }
+}
+
+}  // namespace
+
+Keypoints find_keypoints(const ImageView& view, const ImageView& mask,
+                         const KeypointOptions& options, Job& job) {
+  Image grey = read_grey(view, mask, options.most_pixels);
+  Keypoints all;
+  all.pixel = grey.lattice.spacing().maxCoeff();
+  all.world_from_index = to_matrix(view.grid.world_from_index);
+  const ScaleSpace space(std::move(grey));
+  const std::vector<Blob> blobs = space.blobs(options.most, job);
+
+  // A blob may give several keypoints, so the last are described only if there is room for them.
+  const std::size_t most = options.most;
+  for (std::size_t done = 0; done < blobs.size() && all.points.size() < most;) {
+    const std::size_t end = std::min(done + (most - all.points.size()) / 2 + kGroup, blobs.size());
+    std::vector<Keypoints> groups((end - done + kGroup - 1) / kGroup);
+    job.parallel_for(groups.size(), kGroupPixels, [&](std::size_t g) {
+      for (std::size_t i = done + g * kGroup; i < std::min(done + (g + 1) * kGroup, end); ++i)
+        describe(space.around(blobs[i]), blobs[i], groups[g]);
+    });
+    for (const Keypoints& group : groups) {
+      all.points.insert(all.points.end(), group.points.begin(), group.points.end());
+      all.descriptors.insert(all.descriptors.end(), group.descriptors.begin(),
+                             group.descriptors.end());
+    }
+    done = end;
+  }
+  all.points.resize(std::min(all.points.size(), most));
+  all.descriptors.resize(all.points.size() * Keypoints::kLength);
+  return all;
+}
+
+}  // namespace congeal
