@@ -46,9 +46,9 @@ def ecc_pyramid(template, image):
     return None if found is None else SWAP @ pose @ SWAP
 
 
-def sift_homography(template, image):
-    """In (x, y), or None."""
-    sift = cv2.SIFT_create(contrastThreshold=0.01, enable_precise_upscale=True)
+def sift_homography(template, image, **settings):
+    """In (x, y), or None. `settings` are SIFT's."""
+    sift = cv2.SIFT_create(**{"contrastThreshold": 0.01, **settings}, enable_precise_upscale=True)
     (here, these), (there, those) = (sift.detectAndCompute(x, None) for x in (template, image))
     if min(len(here), len(there)) < 4:
         return None

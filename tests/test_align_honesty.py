@@ -110,7 +110,7 @@ def test_any_pixels_give_a_sound_result(source, target, model):
     ("options", "words"),
     [
         ({"model": "elastic"}, "model must be one of"),
-        ({"method": "features"}, "method must be one of"),
+        ({"method": "sift"}, "method must be one of"),
         ({"source_mask": np.zeros(SHAPE, bool)}, "mask"),
         ({"target_mask": np.zeros(SHAPE, bool)}, "mask"),
         ({"source_mask": np.ones(SHAPE[::-1], bool)}, "mask"),

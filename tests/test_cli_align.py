@@ -120,7 +120,7 @@ def test_init_from_a_transform_or_a_result():
         ("target.png in", "holds 3 items"),
         ("in absent.png", "absent.png"),
         ("volume.tif target.png", "sources are 3-D"),
-        ("in target.png --method features", "invalid choice"),
+        ("in target.png --method sift", "invalid choice"),
         ("in target.png --weights blank.png", "blank.png"),
         ("in target.png --source-mask blank.png", "mask"),
         ("in target.png --shape 10", "shape"),

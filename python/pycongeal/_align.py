@@ -45,9 +45,10 @@ def align(
         images, NIfTI or MGZ files) are aligned in world millimetres, whatever their grids.
     model : {"auto", "translation", "rigid", "similarity", "affine", "homography"}
         What may change; "auto" is a homography in 2-D and affine in 3-D or for scans.
-    method : {"auto", "lk", "clkn"}
-        Lucas-Kanade on pixels; or, in 2-D, on learned features at the coarse levels. "auto" starts
-        cheaply, and searches harder only while the fit fails its check.
+    method : {"auto", "lk", "clkn", "features"}
+        Lucas-Kanade on pixels; or, in 2-D, on learned features at the coarse levels; or, in 2-D,
+        keypoints and RANSAC before it, which take no `init`. "auto" starts cheaply, and searches
+        harder only while the fit fails its check.
     init : Transform, optional
         A start, from the source's indices to the target's. By default the centres coincide. For
         scans it is in world space, and by default is searched for.
@@ -71,8 +72,8 @@ def align(
 
     Notes
     -----
-    The images must show one scene in the same modality. Except for scans, large turns and changes
-    of scale need an `init`.
+    The images must show one scene in the same modality. In volumes other than scans, large turns
+    and changes of scale need an `init`.
 
     References
     ----------

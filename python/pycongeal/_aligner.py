@@ -94,7 +94,7 @@ class Aligner(NamedTuple):
         """Fit; given `places`, each source's map to a scanner's world, answer in that world."""
         if self.method == "clkn" and pairs.ndim == 3:
             raise ValueError("method 'clkn' is for 2-D images; for volumes use 'lk'")
-        if self.weights is not None and (self.method == "lk" or pairs.ndim == 3):
+        if self.weights is not None and (self.method in ("lk", "features") or pairs.ndim == 3):
             raise ValueError("weights are of use only in 2-D, with method 'auto' or 'clkn'")
         fits = _core.align(
             pairs.sources,

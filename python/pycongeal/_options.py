@@ -21,7 +21,7 @@ Fill: TypeAlias = float | Literal["template"]
 # After "auto", in the order of the core's enumerations.
 MODELS = ("auto", "translation", "rigid", "similarity", "affine", "homography")
 FEATURES = ("auto", "intensity", "contrast", "bins", "orientation", "sift", "given")
-METHODS = ("auto", "lk", "clkn")
+METHODS = ("auto", "lk", "clkn", "features")
 CRITERIA = ("entropy", "variance")
 ORDERS = (0, 1, 3)
 

@@ -10,11 +10,12 @@
 
 namespace congeal {
 
-/// What finds the coarse alignment. Each tries one start, then more until the fit is good.
+/// What finds the coarse alignment. Lucas-Kanade tries one start, then more until the fit is good.
 enum class Method {
-  automatic,  ///< Both, the cheaper tries first.
+  automatic,  ///< All of them, the cheaper tries first.
   lk,         ///< Lucas-Kanade on the pixels.
   clkn,       ///< Lucas-Kanade on learned features, for 2-D images.
+  features,   ///< Keypoints and RANSAC, for 2-D images. It takes no start.
 };
 
 struct AlignOptions {
@@ -42,7 +43,7 @@ struct AlignResult {
   std::optional<Transform> transform;
   /// The correlation of the two images' gradients where they overlap.
   double score = 0;
-  /// What found it: lk or clkn.
+  /// What found it: lk, clkn or features.
   Method method = Method::lk;
 };
 

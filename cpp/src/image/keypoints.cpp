@@ -13,58 +13,78 @@ namespace congeal {
 namespace {
 
 using kernels::kDirections;
-using kernels::kRimmed;
+using kernels::kPatch;
 static_assert(Keypoints::kLength == kernels::kDescriptor);
 
 // The distance between a patch's samples, in units of the blob's scale.
-constexpr double kDirectionStep = 0.8, kDescriptorStep = 1.1;
+constexpr double kDirectionStep = 0.7, kDescriptorStep = 1.1;
 // A second direction with this share of the best one's votes makes a second keypoint.
 constexpr float kRivalShare = 0.8f;
+// Pixels whose sides differ by less than this share are taken as they are.
+constexpr double kNearlySquare = 0.05;
 // Blobs are described in groups, each a task of about this many pixels' work.
 constexpr int kGroup = 64;
 constexpr double kGroupPixels = 5e4;
 
-// The mean of the channels, each taken to [0, 1], on a lattice whose frame is the view's indices.
-Image read_grey(const ImageView& view, const ImageView& mask, double most_pixels) {
-  int level = 0;
-  while (std::ldexp(double(view.grid.size()), -2 * level) > most_pixels) ++level;
-  Image colour =
-      Pyramid(view, mask, Matrix::Identity(), unit_tones(view, mask), 1, level + 1).read(level);
+// The mean of the channels, each taken to [0, 1].
+Image mean_channel(Image colour) {
   if (colour.channels == 1) return colour;
   Image grey(colour.lattice, 1, colour.has_missing);
-  const auto size = grey.size();
-  Eigen::VectorXf::Map(grey.channel(0), size).noalias() =
-      Eigen::MatrixXf::Map(colour.channel(0), size, colour.channels) *
+  Eigen::VectorXf::Map(grey.channel(0), grey.size()).noalias() =
+      Eigen::MatrixXf::Map(colour.channel(0), grey.size(), colour.channels) *
       Eigen::VectorXf::Constant(colour.channels, 1.0f / colour.channels);
   return grey;
 }
 
+// In square pixels, on a lattice whose frame is the view's indices.
+Image read_grey(const ImageView& view, const ImageView& mask, double most_pixels) {
+  const Point sides = pixel_shape(to_matrix(view.grid.world_from_index));
+  int level = 0;
+  while (std::ldexp(double(view.grid.size()), -2 * level) > most_pixels) ++level;
+  Image grey = mean_channel(
+      Pyramid(view, mask, scaling(sides), unit_tones(view, mask), 1, level + 1).read(level));
+  const Point spacing = grey.lattice.spacing();
+  grey.lattice.frame_from_index = scaling(spacing.cwiseQuotient(sides));
+  if (std::abs(std::log(spacing[1] / spacing[2])) < kNearlySquare) return grey;
+
+  const Point steps{1, std::ldexp(1 / spacing[1], level), std::ldexp(1 / spacing[2], level)};
+  Lattice lattice{grey.lattice.shape, grey.lattice.frame_from_index * scaling(steps)};
+  for (int a = 1; a < 3; ++a) lattice.shape[a] = int((lattice.shape[a] - 1) / steps[a]) + 1;
+  Image square(lattice, 1, grey.has_missing);
+  sample(grey, 0, scaling(steps), lattice.shape, NAN, square.channel(0));
+  return square;
+}
+
+// The size of an image's pixels, in those of its frame.
+double pixel_size(const Image& image) {
+  return std::sqrt(image.lattice.frame_from_index.block<2, 2>(1, 1).determinant());
+}
+
 // A blob's surroundings, with `angle` along the rows.
 void cut_patch(const Image& layer, const Blob& blob, double step, double angle, float* patch) {
-  constexpr double kMiddle = (kRimmed - 1) / 2.0;
+  constexpr double kMiddle = (kPatch - 1) / 2.0;
   const double c = step * blob.scale * std::cos(angle), s = step * blob.scale * std::sin(angle);
   Matrix layer_from_patch = Matrix::Identity();
   layer_from_patch.row(1) << 0, c, s, blob.row - kMiddle * (c + s);
   layer_from_patch.row(2) << 0, -s, c, blob.col - kMiddle * (c - s);
-  sample(layer, 0, layer_from_patch, {1, kRimmed, kRimmed}, NAN, patch);
+  sample(layer, 0, layer_from_patch, {1, kPatch, kPatch}, NAN, patch);
 }
 
 // Adds a keypoint for each of the blob's main directions.
 void describe(const Image& layer, const Blob& blob, Keypoints& out) {
   const auto& kernel = kernels::features();
-  float patch[kRimmed * kRimmed], votes[kDirections];
+  float patch[kPatch * kPatch], votes[kDirections];
   cut_patch(layer, blob, kDirectionStep, 0, patch);
   kernel.directions(patch, votes);
   const float least = kRivalShare * *std::max_element(votes, votes + kDirections);
-  const Matrix& index_from_layer = layer.lattice.frame_from_index;
-  const Point place = map_point(index_from_layer, {0, blob.row, blob.col});
+  const Point place = map_point(layer.lattice.frame_from_index, {0, blob.row, blob.col});
   for (int k = 0; k < kDirections; ++k) {
     const float before = votes[(k + kDirections - 1) % kDirections];
     const float after = votes[(k + 1) % kDirections];
     if (votes[k] < least || votes[k] <= before || votes[k] < after) continue;
     const double angle = (k + vertex(before, votes[k], after)) * 2 * double(EIGEN_PI) / kDirections;
-    out.points.push_back({float(place[1]), float(place[2]),
-                          float(blob.scale * index_from_layer(1, 1)), float(angle)});
+    out.points.push_back(
+        {float(place[1]), float(place[2]), float(blob.scale * pixel_size(layer)), float(angle)});
     cut_patch(layer, blob, kDescriptorStep, angle, patch);
     out.descriptors.resize(out.points.size() * Keypoints::kLength);
     kernel.describe(patch, &out.descriptors.end()[-Keypoints::kLength]);
@@ -73,11 +93,16 @@ void describe(const Image& layer, const Blob& blob, Keypoints& out) {
 
 }  // namespace
 
+Point pixel_shape(const Matrix& world_from_index) {
+  const double aspect = world_from_index.col(1).norm() / world_from_index.col(2).norm();
+  return {1, std::sqrt(aspect), 1 / std::sqrt(aspect)};
+}
+
 Keypoints find_keypoints(const ImageView& view, const ImageView& mask,
                          const KeypointOptions& options, Job& job) {
   Image grey = read_grey(view, mask, options.most_pixels);
   Keypoints all;
-  all.pixel = grey.lattice.spacing().maxCoeff();
+  all.pixel = pixel_size(grey);
   all.world_from_index = to_matrix(view.grid.world_from_index);
   const ScaleSpace space(std::move(grey));
   const std::vector<Blob> blobs = space.blobs(options.most, job);
@@ -89,7 +114,7 @@ Keypoints find_keypoints(const ImageView& view, const ImageView& mask,
     std::vector<Keypoints> groups((end - done + kGroup - 1) / kGroup);
     job.parallel_for(groups.size(), kGroupPixels, [&](std::size_t g) {
       for (std::size_t i = done + g * kGroup; i < std::min(done + (g + 1) * kGroup, end); ++i)
-        describe(space.around(blobs[i]), blobs[i], groups[g]);
+        describe(space.layer_of(blobs[i]), blobs[i], groups[g]);
     });
     for (const Keypoints& group : groups) {
       all.points.insert(all.points.end(), group.points.begin(), group.points.end());

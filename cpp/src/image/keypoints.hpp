@@ -13,7 +13,10 @@ struct Keypoint {
   /// In the image's indices, whatever size it was searched at.
   float row, col;
   /// Its size in pixels, and its direction in radians from rising columns towards rising rows.
+  /// Both are as on square pixels of the same area as the image's.
   float scale, angle;
+
+  Point place() const { return {0, row, col}; }
 };
 
 struct Keypoints {
@@ -27,6 +30,9 @@ struct Keypoints {
   /// The image's. "Rigid" and "similarity" hold in these coordinates.
   Matrix world_from_index = Matrix::Identity();
 };
+
+/// The sides of an image's pixels, over that of a square of the same area.
+Point pixel_shape(const Matrix& world_from_index);
 
 struct KeypointOptions {
   int most = 2000;

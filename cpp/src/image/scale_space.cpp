@@ -12,7 +12,7 @@ namespace {
 // The blur doubles in so many layers. An octave has one more on each side, to compare with.
 constexpr int kSteps = 3, kLayers = kSteps + 2;
 // In pixels: the blur of an octave's first layer, and that of a sharp image.
-constexpr double kFirstBlur = 1.2, kCameraBlur = 0.5;
+constexpr double kFirstBlur = 1.1, kCameraBlur = 0.5;
 // Nearer to the edge than this, blobs are made by the filter's mirroring.
 constexpr int kBorder = 3, kLeastSide = 4 * kBorder;
 // Only rounding errors are weaker. Noise is left to lose against stronger blobs.
@@ -44,10 +44,6 @@ ScaleSpace::ScaleSpace(Image grey) {
   }
 }
 
-const Image& ScaleSpace::around(const Blob& blob) const {
-  return octaves_[blob.octave][std::max(blob.layer - 1, 0)];
-}
-
 std::vector<Blob> ScaleSpace::blobs_in(int octave, int first_row, int rows) const {
   const auto& kernel = kernels::features();
   const std::vector<Image>& layers = octaves_[octave];
@@ -77,7 +73,7 @@ std::vector<Blob> ScaleSpace::blobs_in(int octave, int first_row, int rows) cons
       const float layer = k + vertex(below[i], *at, above[i]);
       // A peak that is not near is a ridge, and one that is NaN lies beside missing pixels.
       if (!(std::abs(down) < 1 && std::abs(across) < 1 && layer == layer)) continue;
-      found.push_back({row + down, col + across, layer, *at, octave, k});
+      found.push_back({row + down, col + across, float(blur_of(layer)), *at, octave, k});
     }
   }
   return found;
@@ -126,7 +122,6 @@ std::vector<Blob> ScaleSpace::blobs(int most, Job& job) const {
     }
   }
   keep_strongest(all, most);
-  for (Blob& blob : all) blob.scale = float(blur_of(blob.scale));
   return all;
 }
 

@@ -17,7 +17,7 @@ inline float vertex(float before, float own, float after) {
 struct Blob {
   /// In the pixels of its octave.
   float row, col, scale;
-  /// In proportion to its squared contrast.
+  /// What blobs are ranked by: at first, in proportion to its squared contrast.
   float strength;
   int octave, layer;
 };
@@ -27,10 +27,9 @@ class ScaleSpace {
   /// Of one channel with values in [0, 1].
   explicit ScaleSpace(Image grey);
 
-  /// About `most` of the strongest blobs, in an order in which any first few are well spread.
+  /// Up to `most` strong blobs, in an order in which any first few are well spread.
   std::vector<Blob> blobs(int most, Job& job) const;
-  /// The layer on which to look at a blob's surroundings.
-  const Image& around(const Blob& blob) const;
+  const Image& layer_of(const Blob& blob) const { return octaves_[blob.octave][blob.layer]; }
 
  private:
   std::vector<Blob> blobs_in(int octave, int first_row, int rows) const;

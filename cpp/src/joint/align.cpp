@@ -21,6 +21,10 @@ void check(const std::vector<MaskedImage>& sources, const MaskedImage& target,
   require(init.empty() || init.size() == sources.size(), "init has ", init.size(),
           " transforms for ", sources.size(), " sources");
   require(options.method != Method::clkn || dims == 2, "method \"clkn\" is for 2-D images");
+  require(options.method != Method::features || dims == 2,
+          "method \"features\" is for 2-D images; for volumes use \"lk\"");
+  require(options.method != Method::features || init.empty(),
+          "method \"features\" takes no init; leave it out, or use \"auto\"");
   for (std::size_t i = 0; i < sources.size(); ++i) {
     check(sources[i], "source");
     require(
@@ -54,7 +58,7 @@ std::vector<AlignResult> align_many(const std::vector<MaskedImage>& sources,
                                     const MaskedImage& target, const std::vector<Transform>& init,
                                     const AlignOptions& options) {
   check(sources, target, init, options);
-  if (!options.scanner || options.method == Method::clkn)
+  if (!options.scanner || options.method == Method::clkn || options.method == Method::features)
     return align_images(sources, target, init, options);
   std::vector<AlignResult> results;
   for (std::size_t i = 0; i < sources.size(); ++i) {

@@ -20,8 +20,8 @@ struct Clusters {
   float sharpness;
 };
 
-/// A keypoint's surroundings are resampled to kPatch x kPatch gradients, and a rim around those.
-constexpr int kPatch = 16, kRimmed = kPatch + 2;
+/// A keypoint's surroundings are resampled to a square patch of this side.
+constexpr int kPatch = kBlock;
 /// Its direction is sought among so many, and its descriptor has 4 x 4 cells of 8 directions.
 constexpr int kDirections = 24, kDescriptor = 128;
 

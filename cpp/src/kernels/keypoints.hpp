@@ -36,7 +36,7 @@ int peaks(const float* below, const float* own, const float* above, int cols, in
   return count;
 }
 
-/// A patch's gradients under a Gaussian window, 0 where they are missing.
+/// A patch's gradients under a Gaussian window, 0 on its rim and where they are missing.
 struct Slopes {
   float dx[kPatch * kPatch], dy[kPatch * kPatch];
 
@@ -47,11 +47,12 @@ struct Slopes {
       const Floats away = (iota() + (x - (kPatch - 1) / 2.0f)) / width;
       store(window + x, exp_lanes(-0.5f * away * away));
     }
+    window[0] = window[kPatch - 1] = 0;
     for (int y = 0; y < kPatch; ++y) {
       for (int x = 0; x < kPatch; x += kLanes) {
-        const float* at = patch + (y + 1) * kRimmed + x + 1;
+        const float* at = patch + clamp(y, 1, kPatch - 2) * kPatch + x;
         const Floats across = load(at + 1) - load(at - 1);
-        const Floats down = load(at + kRimmed) - load(at - kRimmed);
+        const Floats down = load(at + kPatch) - load(at - kPatch);
         const Floats weight = window[y] * load(window + x), both = across + down;
         store(dx + y * kPatch + x, both == both ? weight * across : 0);
         store(dy + y * kPatch + x, both == both ? weight * down : 0);
@@ -61,7 +62,7 @@ struct Slopes {
 };
 
 void directions(const float* patch, float* histogram) {
-  constexpr float kWindowWidth = 3;
+  constexpr float kWindowWidth = 2.8f;
   constexpr float kNarrowing = 1.7320508f;  // A direction's share ends at 30 degrees, not 45.
   constexpr float kStepCos = 0.96592583f, kStepSin = 0.25881905f;
   const Slopes slopes(patch, kWindowWidth);
@@ -82,9 +83,9 @@ void directions(const float* patch, float* histogram) {
 
 void describe(const float* patch, std::uint8_t* descriptor) {
   constexpr int kCells = 4, kWays = 8;
-  constexpr float kWindowWidth = 7, kHalf = 0.70710678f;
+  constexpr float kWindowWidth = 6.2f, kHalf = 0.70710678f;
   // The cells' centres are this far apart, and each reaches to the next.
-  constexpr float kCell = 3.5f;
+  constexpr float kCell = 3.1f;
   // A descriptor's length. No element of a real one comes near half of it.
   constexpr float kLength = 512;
   float tents[kCells][kPatch];

@@ -4,7 +4,7 @@
 
 namespace congeal {
 
-/// `align_many` by Lucas-Kanade, on inputs that have been checked.
+/// `align_many` for images that are not scans, on inputs that have been checked.
 std::vector<AlignResult> align_images(const std::vector<MaskedImage>& sources,
                                       const MaskedImage& target, const std::vector<Transform>& init,
                                       const AlignOptions& options);

@@ -39,6 +39,8 @@ class Judge {
 
   Coarse best;
 
+  bool is_fair() const { return reaches(kFairScore, kFairSignal); }
+
   // Enters every start, and follows the best few that differ. Returns whether the search can end.
   bool attempt(Cascade& cascade, const std::vector<Matrix>& starts) {
     std::vector<Refined> entered;
@@ -47,7 +49,7 @@ class Judge {
       return a.agreement.evidence() > b.agreement.evidence();
     });
     const Matrix earlier = best.fit.pose;
-    const bool was_fair = reaches(kFairScore, kFairSignal) && starts.size() > 1;
+    const bool was_fair = is_fair() && starts.size() > 1;
     bool confirmed = false;
     std::vector<Matrix> followed;
     for (const Refined& one : entered) {
@@ -110,7 +112,8 @@ class Judge {
 
 }  // namespace
 
-Coarse find_pose(const Reference& reference, const Picture& moving, Method method) {
+std::optional<Coarse> find_pose(const Reference& reference, const Picture& moving, Method method,
+                                const Rival& rival) {
   Cascade pixels(reference, moving, Method::lk), learned(reference, moving, Method::clkn);
   const bool can_learn = reference.network_input >= 0 && method != Method::lk;
   Cascade& strong = can_learn ? learned : pixels;
@@ -134,9 +137,11 @@ Coarse find_pose(const Reference& reference, const Picture& moving, Method metho
 
   // From the cheapest and likeliest to the dearest. Each returns whether the search can end.
   if (method != Method::clkn && judge.attempt_start()) return judge.best;
+  if (method == Method::features) return judge.best;
   if (both && judge.attempt(pixels, start)) return judge.best;
   if (judge.attempt(strong, start) || judge.attempt_repeats()) return judge.best;
   if (search(strong, near_guesses(family)) || look_again()) return judge.best;
+  if (rival && !judge.is_fair() && rival()) return {};
   if (judge.attempt(strong, scattered_starts(family))) return judge.best;
   if (both && search(pixels, near_guesses(family))) return judge.best;
   if (search(strong, rotations(family, EIGEN_PI))) return judge.best;

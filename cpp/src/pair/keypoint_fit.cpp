@@ -9,8 +9,6 @@
 namespace congeal {
 namespace {
 
-// In the pixels that were searched.
-constexpr double kThreshold = 2.5;
 // The clearest matches are drawn most often, so more samples seldom find more.
 constexpr std::int64_t kMostSamples = 20'000;
 // Descriptors do not outlast more foreshortening than this.
@@ -20,11 +18,10 @@ constexpr double kSizeSlack = 1.7, kLeastCosine = 0.85;
 // So many inliers must follow it, beyond those that any transform of the model can be fitted to.
 constexpr int kLeastSpare = 3;
 
-Point place_of(const Keypoint& point) { return {0, point.row, point.col}; }
-
 // Whether the transform, near a keypoint, takes its size and direction to its partner's.
-bool follows(const Matrix& map, const Keypoint& from, const Keypoint& to) {
-  const Eigen::Vector4d moved = map * place_of(from).homogeneous();
+// It is between square pixels, and `place` is the keypoint's among those.
+bool follows(const Matrix& map, const Point& place, const Keypoint& from, const Keypoint& to) {
+  const Eigen::Vector4d moved = map * place.homogeneous();
   const Eigen::Matrix2d local =
       (map.block<2, 2>(1, 1) - moved.segment<2>(1) / moved[3] * map.block<1, 2>(3, 1)) / moved[3];
   const double area = local.determinant();
@@ -47,24 +44,28 @@ KeypointFit fit_keypoints(const Keypoints& source, const Keypoints& target,
                                     MatchModel::homography};
   std::vector<Point> from, to;
   for (const KeypointMatch& match : matches) {
-    from.push_back(map_point(source.world_from_index, place_of(source.points[match.source])));
-    to.push_back(map_point(target.world_from_index, place_of(target.points[match.target])));
+    from.push_back(map_point(source.world_from_index, source.points[match.source].place()));
+    to.push_back(map_point(target.world_from_index, target.points[match.target].place()));
   }
   const double pixel =
       target.pixel * std::sqrt(std::abs(target.world_from_index.block<2, 2>(1, 1).determinant()));
   Job job(kOneThread);
   const points::Consensus found = points::find_consensus(
-      from, to, {kModels[int(model)], 2, kThreshold * pixel, true, {kMostSamples}}, job,
+      from, to, {kModels[int(model)], 2, KeypointFit::kReach * pixel, true, {kMostSamples}}, job,
       Deadline(0));
 
   KeypointFit fit;
   if (found.inliers.empty()) return fit;
   fit.target_from_source = target.world_from_index.inverse() * found.pose * source.world_from_index;
+  const Point sides = pixel_shape(source.world_from_index);
+  const Matrix square = scaling(pixel_shape(target.world_from_index)) * fit.target_from_source *
+                        scaling(sides.cwiseInverse());
   int following = 0;
   for (const int i : found.inliers) {
+    const Keypoint& own = source.points[matches[i].source];
+    following +=
+        follows(square, own.place().cwiseProduct(sides), own, target.points[matches[i].target]);
     fit.inliers.push_back(matches[i]);
-    following += follows(fit.target_from_source, source.points[matches[i].source],
-                         target.points[matches[i].target]);
   }
   const int needed = std::max(points::minimal_matches(kModels[int(model)], 2) + kLeastSpare,
                               int(fit.inliers.size()) / 2);

@@ -7,6 +7,9 @@ namespace congeal {
 
 /// A transform from the keypoints of two images.
 struct KeypointFit {
+  /// How far an inlier may lie from its partner, in the target's pixels that were searched.
+  static constexpr double kReach = 2.5;
+
   /// Ok if more matches agree than chance allows, on a transform that a camera could give.
   Status status = Status::no_match;
   /// Between the images' indices.

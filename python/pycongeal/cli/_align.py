@@ -29,7 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("target", metavar="TARGET", type=Path, help="the image or volume that stays put")
     add = parser.add_argument_group("fit").add_argument
     add("--model", choices=MODELS, default="auto", help="auto: homography, or in 3-D affine")
-    add("--method", choices=METHODS, default="auto", help="lk: pixels; clkn: learned features")
+    finders = "lk: pixels; clkn: learned features; features: keypoints"
+    add("--method", choices=METHODS, default="auto", help=finders)
     add("--init", metavar="TRANSFORMS", type=Path, help="start from one transform, or one each")
     add("--source-mask", metavar="PATH", type=Path, nargs="+", help="valid pixels of the sources")
     add("--target-mask", metavar="IMAGE", type=Path, help="valid pixels of the target")

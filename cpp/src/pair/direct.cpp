@@ -1,0 +1,49 @@
+#include "pair/direct.hpp"
+
+#include "pair/fine.hpp"
+
+namespace congeal {
+namespace {
+
+// A source with less than this share of the target's pixels takes the part of the reference, whose
+// samples should nearly all fall on the other image.
+constexpr double kSmallShare = 0.7;
+
+// The share of the target's area that the source covers at its start, were it all in view.
+double relative_size(const Grid& source, const Grid& target, const Transform* init) {
+  const Matrix map =
+      init ? to_matrix(*init)
+           : to_matrix(target.world_from_index).inverse() * to_matrix(source.world_from_index);
+  const double depth = map.row(3).dot((to_point(source.shape) / 2).homogeneous());
+  return std::abs(map.determinant() / std::pow(depth, source.dims() + 1)) * source.size() /
+         target.size();
+}
+
+// From the moving image to the reference.
+AlignResult align_to(const Reference& reference, const MaskedImage& input, const Transform* init,
+                     Method method, const Rival& rival) {
+  const Picture moving(input, reference.frame, reference.frame.place(input.image.grid, init));
+  AlignResult result;
+  result.status = Status::underconstrained;
+  if (!reference.picture.usable() || !moving.usable()) return result;
+  const std::optional<Coarse> coarse = find_pose(reference, moving, method, rival);
+  return coarse ? finish_pose(reference, moving, *coarse) : AlignResult{};
+}
+
+}  // namespace
+
+AlignResult DirectAligner::align(const MaskedImage& source, const Transform* start, Method method,
+                                 const Rival& rival) const {
+  const Grid& grid = target.image.grid;
+  if (relative_size(source.image.grid, grid, start) >= kSmallShare) {
+    std::call_once(once_, [&] { shared_.emplace(target, model, network); });
+    return align_to(*shared_, source, start, method, rival);
+  }
+  const Transform back = start ? start->inverse() : Transform(grid.dims());
+  AlignResult result =
+      align_to({source, model, network}, target, start ? &back : nullptr, method, rival);
+  if (result.transform) result.transform = result.transform->inverse();
+  return result;
+}
+
+}  // namespace congeal
