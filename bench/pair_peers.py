@@ -46,13 +46,13 @@ def ecc_pyramid(template, image):
     return None if found is None else SWAP @ pose @ SWAP
 
 
-def sift_homography(template, image, **settings):
+def sift_homography(template, image, matcher=cv2.BFMatcher, **settings):
     """In (x, y), or None. `settings` are SIFT's."""
     sift = cv2.SIFT_create(**{"contrastThreshold": 0.01, **settings}, enable_precise_upscale=True)
     (here, these), (there, those) = (sift.detectAndCompute(x, None) for x in (template, image))
     if min(len(here), len(there)) < 4:
         return None
-    nearest = cv2.BFMatcher().knnMatch(these, those, k=2)
+    nearest = matcher().knnMatch(these, those, k=2)
     matches = [best for best, second in nearest if best.distance < 0.8 * second.distance]
     if len(matches) < 4:
         return None

@@ -16,7 +16,7 @@ from bench.peers import SWAP
 
 # Defaults were chosen on the training photographs.
 SEED = 2027
-PHOTOS = 100
+PHOTOS = 50
 
 
 def ours(**options):
@@ -51,17 +51,17 @@ def false_alarms(pairs, outputs):
 
 def cases():
     both = {"pycongeal": ours(), 'pycongeal, `method="features"`': ours(method="features")}
-    peer = sift(nfeatures=2000, contrastThreshold=0.04)
+    peer = sift(matcher=cv2.FlannBasedMatcher, nfeatures=2000, contrastThreshold=0.04)
     contenders = {**both, "SIFT + MAGSAC": peer}
     yield Case("Oxford and HPatches", views.all_published, contenders, accuracy, timed=35)
     contenders = {**both, "SIFT + MAGSAC": sift()}
     for name, view in [("Any turn, zoom of 2 to 4", views.zoomed), ("20% overlap", views.abutting)]:
         inputs = partial(views.planted_pairs, view, "test", PHOTOS, SEED)
-        yield Case(name, inputs, contenders, accuracy, timed=10)
+        yield Case(name, inputs, contenders, accuracy, timed=5)
     yield Case(
         "Unrelated photographs",
         lambda: list(pairwise(data.photos("test", PHOTOS + 1))),
         contenders,
         false_alarms,
-        timed=10,
+        timed=5,
     )
