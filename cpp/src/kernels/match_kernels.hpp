@@ -33,7 +33,7 @@ enum class Invariant { none, radii, lengths, ratios, turns };
 struct Screen {
   Invariant invariant;
   int points;   ///< In a sample.
-  float slack;  ///< How much a length may change.
+  float slack;  ///< How much a length may change or, for `turns`, the greatest ratio of depths.
 };
 
 struct MatchKernels {

@@ -19,11 +19,13 @@ unsigned screen_lanes(const Screen& rule, Source source, Target target) {
   const auto keeps_length = [&](int a, int b) {
     return near(edge(source, a, b), edge(target, a, b));
   };
-  const auto keeps_turn = [&](int a, int b, int c) {
+  // How much a triangle grows. Under a homography, that is in proportion to the depth of the
+  // sample's other point.
+  const auto growth = [&](int a, int b, int c) {
     const auto turn = [&](auto points) {
       return cross(points(b) - points(a), points(c) - points(a)).x;
     };
-    return less_bits(zero, turn(source) * turn(target));
+    return turn(target) / turn(source);
   };
 
   unsigned bits = (1u << kLanes) - 1;
@@ -41,8 +43,13 @@ unsigned screen_lanes(const Screen& rule, Source source, Target target) {
       const Floats scale = (d + e + f) / (a + b + c);
       return near(scale * a, d) & near(scale * b, e) & near(scale * c, f);
     }
-    case Invariant::turns:
-      return keeps_turn(0, 1, 2) & keeps_turn(0, 1, 3) & keeps_turn(0, 2, 3) & keeps_turn(1, 2, 3);
+    case Invariant::turns: {
+      const Floats a = growth(0, 1, 2), b = growth(0, 1, 3), c = growth(0, 2, 3),
+                   d = growth(1, 2, 3);
+      const Floats least = min(min(a, b), min(c, d)), most = max(max(a, b), max(c, d));
+      return less_bits(zero, least) & less_bits(most, slack * least) &
+             less_bits(zero, a + b + c + d);
+    }
     default:
       return bits;
   }

@@ -49,7 +49,11 @@ inline float support(const Matches& matches, const Trial& trial, float bar) {
   constexpr int kFirstCheck = 64;
   return with_closeness(matches, trial, [&](auto closeness) {
     Floats sums{};
-    for (int i = 0, check = kFirstCheck;; check += check / 2) {
+    // No check can fail until the share of the bar that is due exceeds its own deviations.
+    int check = kFirstCheck;
+    while (check < matches.size && bar * check < kDeviations * kDeviations * matches.size)
+      check += check / 2;
+    for (int i = 0;; check += check / 2) {
       for (const int end = min(check, matches.size); i < end; i += kLanes) {
         const Floats close = max(closeness(i), Floats{});
         sums += load(matches.weights + i) * close * close;

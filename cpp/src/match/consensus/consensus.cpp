@@ -15,6 +15,9 @@ constexpr double kWideRadii[] = {16, 9, 5, 3, kScoredRadius}, kNarrowRadii[] = {
 constexpr double kWorthRepeating = 1.03;
 /// Roughly the share of all-inlier samples that noise does not get rejected.
 constexpr double kSurviving = 0.7;
+/// Half of the samples of wrong matches imply depths that differ by more than this factor. Few
+/// right ones do, even on a plane that reaches the horizon.
+constexpr float kMostDepthRatio = 10;
 
 kernels::Screen screen_of(const MatchSet& set) {
   using kernels::Invariant;
@@ -22,9 +25,12 @@ kernels::Screen screen_of(const MatchSet& set) {
       Invariant::none,    Invariant::radii,
       Invariant::lengths, set.dims == 3 ? Invariant::ratios : Invariant::none,
       Invariant::none,    Invariant::turns};
-  // Two inliers may differ by twice the threshold, but seldom do along the line between them. Only
-  // a small set has no samples to spare.
-  const double slack = (set.size() > kernels::kBlock ? 1 : 2) * set.threshold;
+  const bool can_spare = set.size() > kernels::kBlock;  // A small set needs all its samples.
+  if (set.model == MatchModel::homography) {
+    return {invariants[int(set.model)], set.sample_size, can_spare ? kMostDepthRatio : HUGE_VALF};
+  }
+  // Two inliers may differ by twice the threshold, but seldom do along the line between them.
+  const double slack = (can_spare ? 1 : 2) * set.threshold;
   return {invariants[int(set.model)], set.sample_size, float(std::max(slack, kLeastRadius))};
 }
 
