@@ -111,6 +111,10 @@ def test_rigid_in_physical_space(ratio):
     assert error(result, source, squash @ truth @ np.linalg.inv(squash), target) < 0.1
 
 
+def test_absurd_spacing_asks_for_no_giant_image():
+    assert not pc.align(SCENE, ELSEWHERE, method="features", spacing=(1e-7, 1e7)).ok
+
+
 @BOTH
 def test_many_sources_give_the_same_bits_as_one_at_a_time(method):
     sources = [view(zoom=3)[0], ELSEWHERE[:90, :90], view(-60, 2, shape=(120, 90))[0]]

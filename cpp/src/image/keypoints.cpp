@@ -45,11 +45,14 @@ Image read_grey(const ImageView& view, const ImageView& mask, double most_pixels
       Pyramid(view, mask, scaling(sides), unit_tones(view, mask), 1, level + 1).read(level));
   const Point spacing = grey.lattice.spacing();
   grey.lattice.frame_from_index = scaling(spacing.cwiseQuotient(sides));
-  if (std::abs(std::log(spacing[1] / spacing[2])) < kNearlySquare) return grey;
-
   const Point steps{1, std::ldexp(1 / spacing[1], level), std::ldexp(1 / spacing[2], level)};
-  Lattice lattice{grey.lattice.shape, grey.lattice.frame_from_index * scaling(steps)};
-  for (int a = 1; a < 3; ++a) lattice.shape[a] = int((lattice.shape[a] - 1) / steps[a]) + 1;
+  const Point extent = (to_point(grey.lattice.shape) - Point::Ones()).cwiseQuotient(steps);
+  // A sliver has no keypoints, and in square pixels could be of any length.
+  const bool sliver = extent.tail<2>().minCoeff() < 1;
+  if (sliver || std::abs(std::log(spacing[1] / spacing[2])) < kNearlySquare) return grey;
+
+  const Lattice lattice{{1, int(extent[1]) + 1, int(extent[2]) + 1},
+                        grey.lattice.frame_from_index * scaling(steps)};
   Image square(lattice, 1, grey.has_missing);
   sample(grey, 0, scaling(steps), lattice.shape, NAN, square.channel(0));
   return square;
