@@ -12,8 +12,11 @@ namespace congeal {
 struct Keypoint {
   /// In the image's indices, whatever size it was searched at.
   float row, col;
-  /// Its size in pixels, and its direction in radians.
+  /// Its size in pixels, and its direction in radians from rising columns towards rising rows.
+  /// Both are as on square pixels of the same area as the image's.
   float scale, angle;
+
+  Point place() const { return {0, row, col}; }
 };
 
 struct Keypoints {
@@ -22,7 +25,14 @@ struct Keypoints {
   std::vector<Keypoint> points;
   /// kLength bytes for each, to be compared by their Euclidean distance.
   std::vector<std::uint8_t> descriptors;
+  /// The size of the pixels that were searched, in the image's own.
+  double pixel = 1;
+  /// The image's. "Rigid" and "similarity" hold in these coordinates.
+  Matrix world_from_index = Matrix::Identity();
 };
+
+/// The sides of an image's pixels, over that of a square of the same area.
+Point pixel_shape(const Matrix& world_from_index);
 
 struct KeypointOptions {
   int most = 2000;
