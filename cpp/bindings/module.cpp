@@ -2,6 +2,7 @@
 #include "points.hpp"
 
 namespace congeal::python {
+void bind_blend(py::module_& module);
 void bind_congeal_with(py::module_& module);
 void bind_one_shot(py::module_& module);
 }  // namespace congeal::python
@@ -16,6 +17,7 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_bias(module);
   congeal::python::bind_anchors(module);
   congeal::python::bind_compound(module);
+  congeal::python::bind_blend(module);
   congeal::python::bind_congeal_with(module);
   congeal::python::bind_one_shot(module);
   congeal::python::bind_register(module);

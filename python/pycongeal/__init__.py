@@ -13,6 +13,8 @@ from pycongeal._compound import CompoundResult, compound
 from pycongeal._congeal import congeal
 from pycongeal._congeal_with import congeal_with
 from pycongeal._funnel import Funnel
+from pycongeal._mosaic import mosaic
+from pycongeal._mosaic_result import MosaicResult
 from pycongeal._one_shot import OneShotClassifier
 from pycongeal._result import CongealResult
 from pycongeal._status import AlignmentError, Status
@@ -31,6 +33,7 @@ __all__ = [
     "CongealResult",
     "Funnel",
     "Located",
+    "MosaicResult",
     "OneShotClassifier",
     "Status",
     "Transform",
@@ -41,6 +44,7 @@ __all__ = [
     "congeal_with",
     "find_anchors",
     "io",
+    "mosaic",
     "points",
     "remove_bias",
     "warp",

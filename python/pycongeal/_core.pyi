@@ -51,6 +51,19 @@ def align_to_funnel(
     progress: _Progress,
 ) -> dict[str, Any]: ...
 def check_funnel(funnel: dict[str, _Array], /) -> None: ...
+def blend(
+    stacks: list[_Array],
+    matrices: _Array,
+    out: _Array,
+    valid: _Array,
+    *,
+    compensate: bool,
+    alpha: bool,
+    interpolation: int,
+    fill: float,
+    workers: int,
+    progress: _Progress,
+) -> list[list[float]]: ...
 def compound(
     stacks: list[_Array],
     *,

@@ -19,6 +19,7 @@ from pycongeal.cli import (
     _congeal,
     _debias,
     _funnel,
+    _mosaic,
     _register,
     _search,
     _train,
@@ -34,6 +35,7 @@ _VERBS = {
     "register": _register,
     "search": _search,
     "compound": _compound,
+    "mosaic": _mosaic,
     "apply": _apply,
     "train": _train,
 }

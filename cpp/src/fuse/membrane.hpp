@@ -1,0 +1,11 @@
+#pragma once
+
+#include "fuse/seams.hpp"
+
+namespace congeal::blending {
+
+/// The `mix` of one sheet. Its offsets meet the neighbours half way along the seams, and vary
+/// smoothly between. They draw on the seams alone, so what moved elsewhere leaves no ghost.
+Image find_mix(const std::vector<Sheet>& sheets, int index, const Cells& cells, const Seams& seams);
+
+}  // namespace congeal::blending

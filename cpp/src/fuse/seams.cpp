@@ -1,0 +1,119 @@
+// A watershed: each image spreads from the cells that are its alone, and takes the disputed cells
+// first. So a thing that moved goes whole to one image, and the fronts meet where images agree.
+#include "fuse/seams.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <queue>
+
+#include "core/median.hpp"
+#include "image/filter.hpp"
+
+namespace congeal::blending {
+namespace {
+
+// Differences up to this multiple of the median are noise, and do not bend a seam.
+constexpr float kNoise = 2;
+// Nor do those far below the mean, where most cells agree exactly.
+constexpr float kLeastOfMean = 0.25f;
+
+// The two greatest depths in a cell, and whose is the first.
+struct Deepest {
+  float first = 0, second = 0;
+  int sheet = -1;
+  bool whole = false;  // Whether any sheet has all of its pixels.
+};
+
+struct Claim {
+  float urgency;
+  int cell, sheet;
+
+  bool operator<(const Claim& other) const { return urgency < other.urgency; }
+};
+
+// How far the sheets differ around each cell: 1 if not at all, 2 if as much as noise.
+Image dispute(const std::vector<Sheet>& sheets, const Cells& cells, const Seams& seams) {
+  Image spread(cells.lattice(), 1, false);
+  std::fill_n(spread.channel(0), cells.size(), 0.0f);
+  for (int c = 0; c < sheets[0].means.channels; ++c) {
+    std::vector<float> low(cells.size(), INFINITY), high(cells.size(), -INFINITY);
+    for (const Sheet& sheet : sheets) {
+      sheet.for_each_cell(cells, [&](int own, int cell) {
+        const float level = sheet.level(c, own);  // As the second argument, NaN is passed over.
+        low[cell] = std::min(low[cell], level), high[cell] = std::max(high[cell], level);
+      });
+    }
+    for (int i = 0; i < cells.size(); ++i) spread.pixels[i] += std::max(high[i] - low[i], 0.0f);
+  }
+  spread = blur(spread, 1.0);
+
+  std::vector<float> found;
+  double sum = 0;
+  for (int i = 0; i < cells.size(); ++i) {
+    if (seams.shared[i]) found.push_back(spread.pixels[i]), sum += spread.pixels[i];
+  }
+  const double noise = sum > 0
+                           ? std::max(kNoise * rough_quantile(found.data(), int(found.size()), 0.5),
+                                      kLeastOfMean * sum / found.size())
+                           : 1;
+  for (int i = 0; i < cells.size(); ++i) spread.pixels[i] = float(1 + spread.pixels[i] / noise);
+  return spread;
+}
+
+}  // namespace
+
+Seams find_seams(const std::vector<Sheet>& sheets, const Cells& cells, Job& job) {
+  Seams seams{std::vector<int>(cells.size(), -1), std::vector<bool>(cells.size())};
+  std::vector<Deepest> deepest(cells.size());
+  for (int s = 0; s < int(sheets.size()); ++s) {
+    sheets[s].for_each_cell(cells, [&](int own, int cell) {
+      const float depth = sheets[s].depth[own];
+      Deepest& best = deepest[cell];
+      if (sheets[s].is_whole(own)) seams.shared[cell] = best.whole, best.whole = true;
+      seams.owner[cell] = best.sheet < 0 ? s : -1;
+      best.second = std::max(best.second, std::min(best.first, depth));
+      if (depth > best.first) best.first = depth, best.sheet = s;
+    });
+  }
+  const Image disputed = dispute(sheets, cells, seams);
+
+  std::priority_queue<Claim> claims;
+  std::vector<int> claimant(cells.size(), -1);
+  const auto take = [&](int cell, int s) {
+    seams.owner[cell] = s;
+    for (const int next : {cell - cells.cols, cell - 1, cell + 1, cell + cells.cols}) {
+      if (seams.owner[next] >= 0 || claimant[next] == s) continue;
+      const float depth = sheets[s].depth[sheets[s].own(cells, next)];
+      if (depth == 0) continue;
+      const Deepest& best = deepest[next];
+      // Where nothing is in dispute, the fronts meet at equal depth. The cube lets a clear
+      // difference outweigh that anywhere but at an image's very edge.
+      const float lead = depth / (best.sheet == s ? best.second : best.first);
+      const float doubt = disputed.pixels[next];
+      claims.push({lead * doubt * doubt * doubt, next, claimant[next] = s});
+    }
+  };
+  for (int s = 0; s < int(sheets.size()); ++s) {
+    // An image may be overlapped all over, so it also starts from its middle.
+    const float most = *std::max_element(sheets[s].depth.begin(), sheets[s].depth.end());
+    int middle = -1;
+    sheets[s].for_each_cell(cells, [&](int own, int cell) {
+      if (deepest[cell].second == 0) take(cell, s);
+      if (sheets[s].depth[own] == most && deepest[cell].sheet == s) middle = cell;
+    });
+    if (middle >= 0) take(middle, s);
+  }
+  constexpr std::size_t kPollEvery = 1 << 16;
+  for (std::size_t turn = 0; !claims.empty(); ++turn) {
+    const Claim claim = claims.top();
+    claims.pop();
+    if (seams.owner[claim.cell] < 0) take(claim.cell, claim.sheet);
+    if (turn % kPollEvery == 0) job.reach(0);
+  }
+  for (int cell = 0; cell < cells.size(); ++cell) {
+    if (seams.owner[cell] < 0) seams.owner[cell] = deepest[cell].sheet;
+  }
+  return seams;
+}
+
+}  // namespace congeal::blending
