@@ -4,6 +4,7 @@
 namespace congeal::python {
 void bind_congeal_with(py::module_& module);
 void bind_one_shot(py::module_& module);
+void bind_layout(py::module_& module);
 }  // namespace congeal::python
 
 PYBIND11_MODULE(_core, module) {
@@ -18,6 +19,7 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_compound(module);
   congeal::python::bind_congeal_with(module);
   congeal::python::bind_one_shot(module);
+  congeal::python::bind_layout(module);
   congeal::python::bind_register(module);
   congeal::python::bind_icp(module);
   congeal::python::bind_ransac(module);

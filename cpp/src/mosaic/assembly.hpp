@@ -1,0 +1,54 @@
+#pragma once
+
+#include <set>
+
+#include "mosaic/propose.hpp"
+
+namespace congeal::mosaics {
+
+/// Groups of images that grow as links between them are found.
+class Assembly {
+ public:
+  /// `positions` may be empty.
+  Assembly(const Sheets& sheets, const std::vector<Point>& positions, Model model, Job& job);
+
+  /// Each image's group, named by one of its members.
+  const std::vector<int>& groups() const { return groups_; }
+  const std::vector<int>& members(int group) const { return members_[group]; }
+  bool complete() const { return members_[groups_[0]].size() == sheets_.size(); }
+  /// From each image's indices to a plane of its group's.
+  const std::vector<Matrix>& poses() const { return poses_; }
+  const Links& links() const { return links_; }
+
+  /// Joins groups by proposals of shifts, the strongest first, unless the other overlaps that a
+  /// join implies speak against it. Returns whether any were joined.
+  bool join_tiles(Proposals proposals);
+  /// Takes every proposal that proves true, since between photographs errors add up too fast for
+  /// one link to predict the others. Returns whether any groups were joined.
+  bool join_views(Proposals proposals);
+  /// Adjusts each group, with the links that its layout predicts and without those that it belies.
+  void settle();
+
+ private:
+  Link verify(const Proposal& proposal) const;
+  Links measure_all(Links guesses) const;
+  Links implied_by(const Link& link) const;
+  bool try_join(const Link& link, double noise);
+  void merge(const Link& link);
+  void keep(Link link);
+  void adjust_groups();
+
+  const Sheets& sheets_;
+  const std::vector<Point>& positions_;
+  const Model model_;
+  Job& job_;
+  std::vector<int> groups_;
+  std::vector<std::vector<int>> members_;
+  std::vector<Matrix> poses_;
+  std::vector<Bounds> bounds_;
+  Links links_;
+  /// The pairs within a group that have been measured.
+  std::set<std::pair<int, int>> seen_;
+};
+
+}  // namespace congeal::mosaics
