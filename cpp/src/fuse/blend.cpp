@@ -8,7 +8,7 @@
 namespace congeal {
 namespace {
 
-using blending::Sheet;
+using blending::Layer;
 
 void check(const std::vector<ImageView>& images, const std::vector<Transform>& transforms,
            const WarpOutput& output) {
@@ -26,13 +26,13 @@ void check(const std::vector<ImageView>& images, const std::vector<Transform>& t
 }
 
 // Many images take a thread each, and a few share the threads in turn.
-std::vector<Sheet> lay_sheets(const std::vector<ImageView>& images,
-                              const std::vector<Transform>& transforms,
-                              const blending::Cells& cells, BlendOptions options, Job& job) {
+std::vector<Layer> make_layers(const std::vector<ImageView>& images,
+                               const std::vector<Transform>& transforms,
+                               const blending::Cells& cells, BlendOptions options, Job& job) {
   constexpr std::size_t kMany = 16;
-  std::vector<Sheet> sheets(images.size());
+  std::vector<Layer> layers(images.size());
   const auto lay = [&](std::size_t i) {
-    sheets[i] = lay_sheet(images[i], transforms[i], cells, options);
+    layers[i] = make_layer(images[i], transforms[i], cells, options);
   };
   if (images.size() >= kMany) {
     options.execution = kOneThread;
@@ -41,7 +41,7 @@ std::vector<Sheet> lay_sheets(const std::vector<ImageView>& images,
     options.execution.progress = [&job](double) { job.reach(0); };
     for (std::size_t i = 0; i < images.size(); ++i) lay(i);
   }
-  return sheets;
+  return layers;
 }
 
 }  // namespace
@@ -52,21 +52,21 @@ std::vector<std::vector<double>> blend(const std::vector<ImageView>& images,
   check(images, transforms, output);
   Job job(options.execution);
   const blending::Cells cells = blending::choose_cells(images, transforms, output.grid);
-  std::vector<Sheet> sheets = lay_sheets(images, transforms, cells, options, job);
+  std::vector<Layer> layers = make_layers(images, transforms, cells, options, job);
   job.reach(0.4);
   if (options.compensate) {
     job.parallel_for(images[0].channels - options.alpha, cells.size(),
-                     [&](auto channel) { find_gains(sheets, cells, int(channel)); });
+                     [&](auto channel) { find_gains(layers, cells, int(channel)); });
   }
-  const blending::Seams seams = find_seams(sheets, cells, job);
-  job.parallel_for(sheets.size(), double(images[0].grid.size()),
-                   [&](auto i) { sheets[i].mix = find_mix(sheets, int(i), cells, seams); });
+  const blending::Seams seams = find_seams(layers, cells, job);
+  job.parallel_for(layers.size(), double(images[0].grid.size()),
+                   [&](auto i) { layers[i].mix = find_mix(layers, int(i), cells, seams); });
   job.reach(0.6);
-  paint(sheets, cells, images[0].type, output, options.fill, job);
+  paint(layers, cells, images[0].type, output, options.fill, job);
   job.reach(1);
 
   std::vector<std::vector<double>> gains;
-  for (const Sheet& sheet : sheets) gains.push_back(sheet.gains);
+  for (const Layer& layer : layers) gains.push_back(layer.gains);
   return gains;
 }
 

@@ -53,20 +53,20 @@ Ratio measure(int a, int b, std::vector<Reading> readings) {
 
 // Each cell is compared with the last image that showed it, so the work is linear however many
 // images overlap. Cells that reach the greatest value of all may be clipped, and are left out.
-std::vector<Ratio> compare(const std::vector<Sheet>& sheets, const Cells& cells, int channel) {
+std::vector<Ratio> compare(const std::vector<Layer>& layers, const Cells& cells, int channel) {
   float ceiling = 0;
-  for (const Sheet& sheet : sheets) {
-    const float* peaks = sheet.peaks.channel(channel);
-    sheet.for_each_cell(cells, [&](int own, int) { ceiling = std::max(ceiling, peaks[own]); });
+  for (const Layer& layer : layers) {
+    const float* peaks = layer.peaks.channel(channel);
+    layer.for_each_cell(cells, [&](int own, int) { ceiling = std::max(ceiling, peaks[own]); });
   }
   std::vector<Ratio> ratios;
   std::vector<int> last(cells.size(), -1);
   std::vector<float> shown(cells.size());
-  for (int a = 0; a < int(sheets.size()); ++a) {
+  for (int a = 0; a < int(layers.size()); ++a) {
     std::map<int, std::vector<Reading>> overlaps;
-    sheets[a].for_each_cell(cells, [&](int own, int cell) {
-      const float mean = sheets[a].means.channel(channel)[own];
-      if (!(mean > 0 && sheets[a].peaks.channel(channel)[own] < ceiling)) return;
+    layers[a].for_each_cell(cells, [&](int own, int cell) {
+      const float mean = layers[a].means.channel(channel)[own];
+      if (!(mean > 0 && layers[a].peaks.channel(channel)[own] < ceiling)) return;
       if (last[cell] >= 0) {
         overlaps[last[cell]].push_back({std::log(mean / shown[cell]), mean + shown[cell]});
       }
@@ -81,11 +81,11 @@ std::vector<Ratio> compare(const std::vector<Sheet>& sheets, const Cells& cells,
 
 // If every tile is brighter on one side, each seems brighter than its neighbour, and the gains
 // would grow without bound across the mosaic. So a slope that explains most of the ratios goes.
-void remove_shading(std::vector<Ratio>& ratios, const std::vector<Sheet>& sheets) {
+void remove_shading(std::vector<Ratio>& ratios, const std::vector<Layer>& layers) {
   constexpr std::size_t kFewestImages = 8;  // Fewer may well form a slope by chance.
-  if (sheets.size() < kFewestImages) return;
+  if (layers.size() < kFewestImages) return;
   const auto offset = [&](const Ratio& ratio) {
-    const Box &a = sheets[ratio.a].box, &b = sheets[ratio.b].box;
+    const Box &a = layers[ratio.a].box, &b = layers[ratio.b].box;
     return Eigen::Vector2d(a.corner[1] - b.corner[1], a.corner[2] - b.corner[2]);
   };
   Eigen::Matrix2d moments = Eigen::Matrix2d::Identity();  // A single row has no second slope.
@@ -127,9 +127,9 @@ VectorXd solve(const std::vector<Ratio>& ratios, const std::vector<double>& weig
 
 }  // namespace
 
-void find_gains(std::vector<Sheet>& sheets, const Cells& cells, int channel) {
-  std::vector<Ratio> ratios = compare(sheets, cells, channel);
-  remove_shading(ratios, sheets);
+void find_gains(std::vector<Layer>& layers, const Cells& cells, int channel) {
+  std::vector<Ratio> ratios = compare(layers, cells, channel);
+  remove_shading(ratios, layers);
   const auto differs = [](const Ratio& r) { return std::abs(r.value) > kSignificant * r.error; };
   if (std::none_of(ratios.begin(), ratios.end(), differs)) return;
 
@@ -143,12 +143,12 @@ void find_gains(std::vector<Sheet>& sheets, const Cells& cells, int channel) {
       const double excess = std::max(misfits[k] - 2 * usual, 0.0);
       weights[k] = 1 / (ratios[k].error * ratios[k].error + usual * usual + excess * excess);
     }
-    logs = solve(ratios, weights, int(sheets.size()));
+    logs = solve(ratios, weights, int(layers.size()));
     for (std::size_t k = 0; k < ratios.size(); ++k) {
       misfits[k] = std::abs(logs[ratios[k].a] - logs[ratios[k].b] - ratios[k].value);
     }
   }
-  for (std::size_t i = 0; i < sheets.size(); ++i) sheets[i].gains[channel] = std::exp(logs[i]);
+  for (std::size_t i = 0; i < layers.size(); ++i) layers[i].gains[channel] = std::exp(logs[i]);
 }
 
 }  // namespace congeal::blending

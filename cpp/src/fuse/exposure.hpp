@@ -1,10 +1,10 @@
 #pragma once
 
-#include "fuse/sheet.hpp"
+#include "fuse/layer.hpp"
 
 namespace congeal::blending {
 
-/// Sets every sheet's gain in one channel, so that the overlaps agree.
-void find_gains(std::vector<Sheet>& sheets, const Cells& cells, int channel);
+/// Sets every layer's gain in one channel, so that the overlaps agree.
+void find_gains(std::vector<Layer>& layers, const Cells& cells, int channel);
 
 }  // namespace congeal::blending

@@ -47,13 +47,13 @@ Image stretch(const Image& pins) {
 
 }  // namespace
 
-Image find_mix(const std::vector<Sheet>& sheets, int index, const Cells& cells,
+Image find_mix(const std::vector<Layer>& layers, int index, const Cells& cells,
                const Seams& seams) {
-  const Sheet& sheet = sheets[index];
-  const int channels = sheet.means.channels;
+  const Layer& layer = layers[index];
+  const int channels = layer.means.channels;
   const bool untouched =
-      std::all_of(sheet.gains.begin(), sheet.gains.end(), [](double gain) { return gain == 1; });
-  Image mix(sheet.means.lattice, channels + 1, false);
+      std::all_of(layer.gains.begin(), layer.gains.end(), [](double gain) { return gain == 1; });
+  Image mix(layer.means.lattice, channels + 1, false);
   std::fill_n(mix.channel(0), mix.size(), 0.0f);
   // Until the end, the last channel marks the pins. An image that its gains leave as it is gets
   // pins of 0 on and around its lone pixels, since interpolation carries an offset a cell further.
@@ -61,7 +61,7 @@ Image find_mix(const std::vector<Sheet>& sheets, int index, const Cells& cells,
   std::fill_n(last, mix.lattice.size(), untouched);
 
   std::vector<int> met;
-  sheet.for_each_cell(cells, [&](int own, int cell) {
+  layer.for_each_cell(cells, [&](int own, int cell) {
     bool alone = false, near = false, seam = false;
     for (const int row : {cell - cells.cols, cell, cell + cells.cols}) {
       for (int next = row - 1; next <= row + 1; ++next) {
@@ -71,20 +71,20 @@ Image find_mix(const std::vector<Sheet>& sheets, int index, const Cells& cells,
       }
     }
     last[own] = alone;
-    if (alone || !near || !seam || !sheet.is_whole(own)) return;
+    if (alone || !near || !seam || !layer.is_whole(own)) return;
     met.clear();
     for (const int row : {cell - cells.cols, cell, cell + cells.cols}) {
       for (int next = row - 1; next <= row + 1; ++next) {
         const int s = seams.owner[next];
         if (s < 0 || std::count(met.begin(), met.end(), s)) continue;
-        if (sheets[s].is_whole(sheets[s].own(cells, cell))) met.push_back(s);
+        if (layers[s].is_whole(layers[s].own(cells, cell))) met.push_back(s);
       }
     }
     if (met.size() < 2) return;
     last[own] = 1;
     for (const int s : met) {
       for (int c = 0; c < channels; ++c) {
-        const float step = sheets[s].level(c, sheets[s].own(cells, cell)) - sheet.level(c, own);
+        const float step = layers[s].level(c, layers[s].own(cells, cell)) - layer.level(c, own);
         mix.channel(c)[own] += step / met.size();
       }
     }
@@ -93,9 +93,9 @@ Image find_mix(const std::vector<Sheet>& sheets, int index, const Cells& cells,
   std::copy_n(offsets.channel(0), offsets.size(), mix.channel(0));
 
   std::fill_n(last, mix.lattice.size(), 0.0f);
-  sheet.for_each_cell(cells, [&](int own, int cell) {
-    const Sheet& owner = sheets[seams.owner[cell]];
-    last[own] = &owner == &sheet ? 1 : owner.is_whole(owner.own(cells, cell)) ? 0 : kStandIn;
+  layer.for_each_cell(cells, [&](int own, int cell) {
+    const Layer& owner = layers[seams.owner[cell]];
+    last[own] = &owner == &layer ? 1 : owner.is_whole(owner.own(cells, cell)) ? 0 : kStandIn;
   });
   return mix;
 }

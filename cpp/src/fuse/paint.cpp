@@ -39,24 +39,24 @@ class Band {
         bottom_(edge(row + 1, 1)),
         done_(cells.cols - 1) {}
 
-  // Paints the squares that are this sheet's alone, and notes those that it shares.
-  void add(const Sheet& sheet) {
-    const int y = row_ - sheet.box.corner[1], cols = sheet.box.shape[2];
-    if (y < 0 || y + 1 >= sheet.box.shape[1]) return;
-    const float* weights = sheet.mix.channel(channels_) + y * cols;
+  // Paints the squares that are this layer's alone, and notes those that it shares.
+  void add(const Layer& layer) {
+    const int y = row_ - layer.box.corner[1], cols = layer.box.shape[2];
+    if (y < 0 || y + 1 >= layer.box.shape[1]) return;
+    const float* weights = layer.mix.channel(channels_) + y * cols;
     const auto weighed = [&](int x) { return weights[x] + weights[x + cols] > 0; };
     const auto sole = [&](int x) {
-      return weights[x] + weights[x + cols] == 2 && sheet.is_whole(y * cols + x) &&
-             sheet.is_whole((y + 1) * cols + x);
+      return weights[x] + weights[x + cols] == 2 && layer.is_whole(y * cols + x) &&
+             layer.is_whole((y + 1) * cols + x);
     };
     for (int x = 0, end; x + 1 < cols; x = end) {
       end = x + 1;
-      const int square = sheet.box.corner[2] + x;
+      const int square = layer.box.corner[2] + x;
       if (sole(x) && sole(end)) {
         while (sole(end + 1)) ++end;
-        paint_run(sheet, square, end - x);
+        paint_run(layer, square, end - x);
       } else if (weighed(x) || weighed(end)) {
-        shares_.push_back({square, &sheet});
+        shares_.push_back({square, &layer});
       }
     }
   }
@@ -81,7 +81,7 @@ class Band {
  private:
   struct Share {
     int square;
-    const Sheet* sheet;
+    const Layer* layer;
   };
 
   // The first pixel of a square along an axis, within the canvas.
@@ -102,33 +102,33 @@ class Band {
   void mark(int y, int x, int count, bool valid) const {
     if (output_.valid) std::fill_n(output_.valid + on_canvas(y, x), count, valid);
   }
-  std::ptrdiff_t on_sheet(const Sheet& sheet, int y, int x) const {
-    const Box& box = sheet.box;
+  std::ptrdiff_t on_layer(const Layer& layer, int y, int x) const {
+    const Box& box = layer.box;
     return std::ptrdiff_t{y - (box.corner[1] - 1) * side_} * box.shape[2] * side_ + x -
            (box.corner[2] - 1) * side_;
   }
 
-  void paint_run(const Sheet& sheet, int square, int count) {
+  void paint_run(const Layer& layer, int square, int count) {
     std::fill_n(done_.begin() + square, count, true);
     const int left = edge(square, 2), width = edge(square + count, 2) - left;
     if (width == 0) return;
     // The offsets along the top of the run and along its bottom, laid out as pixels are.
     const std::ptrdiff_t length = std::ptrdiff_t{width} * channels_;
     Buffer planes(2 * (length + width)), offsets(2 * length);
-    const Point first(0, row_ - sheet.box.corner[1],
-                      (left + 0.5) / side_ + 0.5 - sheet.box.corner[2]);
-    sample_all(sheet.mix, translation(first) * scaling(Point(1, 1, 1.0 / side_)), {1, 2, width},
+    const Point first(0, row_ - layer.box.corner[1],
+                      (left + 0.5) / side_ + 0.5 - layer.box.corner[2]);
+    sample_all(layer.mix, translation(first) * scaling(Point(1, 1, 1.0 / side_)), {1, 2, width},
                2 * width, planes.data());
     kernels::get().interleave(planes.data(), PixelType::f32, channels_, 2 * width, offsets.data());
     std::vector<Real> scales(length);
     for (int c = 0; c < channels_; ++c) {
-      const Real scale = Real(1 / sheet.gains[c]);
+      const Real scale = Real(1 / layer.gains[c]);
       for (std::ptrdiff_t i = c; i < length; i += channels_) scales[i] = scale;
     }
     const float *upper = offsets.data(), *lower = upper + length;
     const Real* scale = scales.data();
     for (int y = top_; y < bottom_; ++y) {
-      const T* from = static_cast<const T*>(sheet.pixels) + on_sheet(sheet, y, left) * channels_;
+      const T* from = static_cast<const T*>(layer.pixels) + on_layer(layer, y, left) * channels_;
       T* to = out(y, left);
       const float down = across(y, row_);
       for (std::ptrdiff_t i = 0; i < length; ++i) {
@@ -144,25 +144,25 @@ class Band {
     const int count = width * (bottom_ - top_);
     totals_.assign(count, 0), means_.assign(count * channels_, 0);
     for (const Share* share = first; share < last; ++share) {
-      const Sheet& sheet = *share->sheet;
-      const int cols = sheet.box.shape[2];
-      const int own = (row_ - sheet.box.corner[1]) * cols + square - sheet.box.corner[2];
+      const Layer& layer = *share->layer;
+      const int cols = layer.box.shape[2];
+      const int own = (row_ - layer.box.corner[1]) * cols + square - layer.box.corner[2];
       for (int y = top_, i = 0; y < bottom_; ++y) {
         const float down = across(y, row_);
         for (int x = left; x < left + width; ++x, ++i) {
-          const std::ptrdiff_t at = on_sheet(sheet, y, x);
-          if (!sheet.valid[at]) continue;
+          const std::ptrdiff_t at = on_layer(layer, y, x);
+          if (!layer.valid[at]) continue;
           const auto mix = [&, right = across(x, square)](int c) {
-            const float* m = sheet.mix.channel(c) + own;
+            const float* m = layer.mix.channel(c) + own;
             const float a = m[0] + right * (m[1] - m[0]),
                         b = m[cols] + right * (m[cols + 1] - m[cols]);
             return a + down * (b - a);
           };
           const float weight = mix(channels_), part = weight / (totals_[i] += weight);
           for (int c = 0; c < channels_; ++c) {
-            const T pixel = static_cast<const T*>(sheet.pixels)[at * channels_ + c];
+            const T pixel = static_cast<const T*>(layer.pixels)[at * channels_ + c];
             Real& mean = means_[i * channels_ + c];
-            mean += part * (pixel * Real(1 / sheet.gains[c]) + mix(c) - mean);
+            mean += part * (pixel * Real(1 / layer.gains[c]) + mix(c) - mean);
           }
         }
       }
@@ -187,13 +187,13 @@ class Band {
 
 }  // namespace
 
-void paint(const std::vector<Sheet>& sheets, const Cells& cells, PixelType type,
+void paint(const std::vector<Layer>& layers, const Cells& cells, PixelType type,
            const WarpOutput& output, double fill, Job& job) {
   job.parallel_for(cells.rows - 1, double(cells.side) * output.grid.shape[2], [&](auto row) {
     with_pixel_type(type, [&](auto zero) {
       using T = decltype(zero);
-      Band<T> band(int(row), cells, sheets[0].means.channels, output);
-      for (const Sheet& sheet : sheets) band.add(sheet);
+      Band<T> band(int(row), cells, layers[0].means.channels, output);
+      for (const Layer& layer : layers) band.add(layer);
       band.finish(to_pixel<T>(RealFor<T>(fill)));
     });
   });

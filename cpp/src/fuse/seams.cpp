@@ -20,26 +20,26 @@ constexpr float kLeastOfMean = 0.25f;
 // The two greatest depths in a cell, and whose is the first.
 struct Deepest {
   float first = 0, second = 0;
-  int sheet = -1;
-  bool whole = false;  // Whether any sheet has all of its pixels.
+  int layer = -1;
+  bool whole = false;  // Whether any layer has all of its pixels.
 };
 
 struct Claim {
   float urgency;
-  int cell, sheet;
+  int cell, layer;
 
   bool operator<(const Claim& other) const { return urgency < other.urgency; }
 };
 
-// How far the sheets differ around each cell: 1 if not at all, 2 if as much as noise.
-Image dispute(const std::vector<Sheet>& sheets, const Cells& cells, const Seams& seams) {
+// How far the layers differ around each cell: 1 if not at all, 2 if as much as noise.
+Image dispute(const std::vector<Layer>& layers, const Cells& cells, const Seams& seams) {
   Image spread(cells.lattice(), 1, false);
   std::fill_n(spread.channel(0), cells.size(), 0.0f);
-  for (int c = 0; c < sheets[0].means.channels; ++c) {
+  for (int c = 0; c < layers[0].means.channels; ++c) {
     std::vector<float> low(cells.size(), INFINITY), high(cells.size(), -INFINITY);
-    for (const Sheet& sheet : sheets) {
-      sheet.for_each_cell(cells, [&](int own, int cell) {
-        const float level = sheet.level(c, own);  // As the second argument, NaN is passed over.
+    for (const Layer& layer : layers) {
+      layer.for_each_cell(cells, [&](int own, int cell) {
+        const float level = layer.level(c, own);  // As the second argument, NaN is passed over.
         low[cell] = std::min(low[cell], level), high[cell] = std::max(high[cell], level);
       });
     }
@@ -62,20 +62,20 @@ Image dispute(const std::vector<Sheet>& sheets, const Cells& cells, const Seams&
 
 }  // namespace
 
-Seams find_seams(const std::vector<Sheet>& sheets, const Cells& cells, Job& job) {
+Seams find_seams(const std::vector<Layer>& layers, const Cells& cells, Job& job) {
   Seams seams{std::vector<int>(cells.size(), -1), std::vector<bool>(cells.size())};
   std::vector<Deepest> deepest(cells.size());
-  for (int s = 0; s < int(sheets.size()); ++s) {
-    sheets[s].for_each_cell(cells, [&](int own, int cell) {
-      const float depth = sheets[s].depth[own];
+  for (int s = 0; s < int(layers.size()); ++s) {
+    layers[s].for_each_cell(cells, [&](int own, int cell) {
+      const float depth = layers[s].depth[own];
       Deepest& best = deepest[cell];
-      if (sheets[s].is_whole(own)) seams.shared[cell] = best.whole, best.whole = true;
-      seams.owner[cell] = best.sheet < 0 ? s : -1;
+      if (layers[s].is_whole(own)) seams.shared[cell] = best.whole, best.whole = true;
+      seams.owner[cell] = best.layer < 0 ? s : -1;
       best.second = std::max(best.second, std::min(best.first, depth));
-      if (depth > best.first) best.first = depth, best.sheet = s;
+      if (depth > best.first) best.first = depth, best.layer = s;
     });
   }
-  const Image disputed = dispute(sheets, cells, seams);
+  const Image disputed = dispute(layers, cells, seams);
 
   std::priority_queue<Claim> claims;
   std::vector<int> claimant(cells.size(), -1);
@@ -83,23 +83,23 @@ Seams find_seams(const std::vector<Sheet>& sheets, const Cells& cells, Job& job)
     seams.owner[cell] = s;
     for (const int next : {cell - cells.cols, cell - 1, cell + 1, cell + cells.cols}) {
       if (seams.owner[next] >= 0 || claimant[next] == s) continue;
-      const float depth = sheets[s].depth[sheets[s].own(cells, next)];
+      const float depth = layers[s].depth[layers[s].own(cells, next)];
       if (depth == 0) continue;
       const Deepest& best = deepest[next];
       // Where nothing is in dispute, the fronts meet at equal depth. The cube lets a clear
       // difference outweigh that anywhere but at an image's very edge.
-      const float lead = depth / (best.sheet == s ? best.second : best.first);
+      const float lead = depth / (best.layer == s ? best.second : best.first);
       const float doubt = disputed.pixels[next];
       claims.push({lead * doubt * doubt * doubt, next, claimant[next] = s});
     }
   };
-  for (int s = 0; s < int(sheets.size()); ++s) {
+  for (int s = 0; s < int(layers.size()); ++s) {
     // An image may be overlapped all over, so it also starts from its middle.
-    const float most = *std::max_element(sheets[s].depth.begin(), sheets[s].depth.end());
+    const float most = *std::max_element(layers[s].depth.begin(), layers[s].depth.end());
     int middle = -1;
-    sheets[s].for_each_cell(cells, [&](int own, int cell) {
+    layers[s].for_each_cell(cells, [&](int own, int cell) {
       if (deepest[cell].second == 0) take(cell, s);
-      if (sheets[s].depth[own] == most && deepest[cell].sheet == s) middle = cell;
+      if (layers[s].depth[own] == most && deepest[cell].layer == s) middle = cell;
     });
     if (middle >= 0) take(middle, s);
   }
@@ -107,11 +107,11 @@ Seams find_seams(const std::vector<Sheet>& sheets, const Cells& cells, Job& job)
   for (std::size_t turn = 0; !claims.empty(); ++turn) {
     const Claim claim = claims.top();
     claims.pop();
-    if (seams.owner[claim.cell] < 0) take(claim.cell, claim.sheet);
+    if (seams.owner[claim.cell] < 0) take(claim.cell, claim.layer);
     if (turn % kPollEvery == 0) job.reach(0);
   }
   for (int cell = 0; cell < cells.size(); ++cell) {
-    if (seams.owner[cell] < 0) seams.owner[cell] = deepest[cell].sheet;
+    if (seams.owner[cell] < 0) seams.owner[cell] = deepest[cell].layer;
   }
   return seams;
 }

@@ -18,7 +18,7 @@ struct Cells {
   Lattice lattice() const { return {{1, rows, cols}, Matrix::Identity()}; }
 };
 
-struct Sheet {
+struct Layer {
   /// In cells. The image is absent from its rim.
   Box box;
   /// The box's pixels, packed and in the image's type, and whether each is valid.
@@ -59,7 +59,7 @@ struct Sheet {
 Cells choose_cells(const std::vector<ImageView>& images, const std::vector<Transform>& transforms,
                    const Grid& canvas);
 
-Sheet lay_sheet(const ImageView& image, const Transform& transform, const Cells& cells,
-                const BlendOptions& options);
+Layer make_layer(const ImageView& image, const Transform& transform, const Cells& cells,
+                 const BlendOptions& options);
 
 }  // namespace congeal::blending

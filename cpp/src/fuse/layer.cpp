@@ -1,4 +1,4 @@
-#include "fuse/sheet.hpp"
+#include "fuse/layer.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -60,15 +60,15 @@ void cut_holes(const ImageView& image, const Transform& transform, const WarpOut
 
 // Fills in one row of cells, and clears `valid` where a pixel is not finite.
 template <class T>
-void summarise(Sheet& sheet, int row, int side) {
-  const int channels = sheet.means.channels, width = sheet.box.shape[2] * side;
+void summarise(Layer& layer, int row, int side) {
+  const int channels = layer.means.channels, width = layer.box.shape[2] * side;
   const std::ptrdiff_t length = std::ptrdiff_t{width} * channels;
   std::vector<float> sums(length);
   std::vector<T> peaks(length, std::numeric_limits<T>::lowest());
   std::vector<int> counts(width);
   for (std::ptrdiff_t y = row * side; y < (row + 1) * side; ++y) {
-    const T* pixels = static_cast<const T*>(sheet.pixels) + y * length;
-    std::uint8_t* marks = sheet.valid + y * width;
+    const T* pixels = static_cast<const T*>(layer.pixels) + y * length;
+    std::uint8_t* marks = layer.valid + y * width;
     if constexpr (std::is_floating_point_v<T>) {
       for (std::ptrdiff_t i = 0; i < length; ++i) {
         if (!std::isfinite(pixels[i])) marks[i / channels] = 0;
@@ -80,17 +80,17 @@ void summarise(Sheet& sheet, int row, int side) {
                    [](T value, T peak) { return value > peak ? value : peak; });
     for (int x = 0; x < width; ++x) counts[x] += marks[x];
   }
-  for (int left = 0, own = row * sheet.box.shape[2] + 1; (left += side) < width - side; ++own) {
+  for (int left = 0, own = row * layer.box.shape[2] + 1; (left += side) < width - side; ++own) {
     int count = 0;
     for (int x = left; x < left + side; ++x) count += counts[x];
-    sheet.depth[own] = count > 0;
+    layer.depth[own] = count > 0;
     for (int c = 0; c < channels && count == side * side; ++c) {
       float sum = 0;
       T peak = std::numeric_limits<T>::lowest();
       for (std::ptrdiff_t x = left; x < left + side; ++x) {
         sum += sums[x * channels + c], peak = std::max(peak, peaks[x * channels + c]);
       }
-      sheet.means.channel(c)[own] = sum / count, sheet.peaks.channel(c)[own] = float(peak);
+      layer.means.channel(c)[own] = sum / count, layer.peaks.channel(c)[own] = float(peak);
     }
   }
 }
@@ -117,17 +117,17 @@ Cells choose_cells(const std::vector<ImageView>& images, const std::vector<Trans
   return {side, (canvas.shape[1] - 1) / side + 3, (canvas.shape[2] - 1) / side + 3};
 }
 
-Sheet lay_sheet(const ImageView& image, const Transform& transform, const Cells& cells,
-                const BlendOptions& options) {
-  Sheet sheet;
-  const Box box = sheet.box = cells_under(footprint(image, transform), cells);
+Layer make_layer(const ImageView& image, const Transform& transform, const Cells& cells,
+                 const BlendOptions& options) {
+  Layer layer;
+  const Box box = layer.box = cells_under(footprint(image, transform), cells);
   const int rows = box.shape[1], cols = box.shape[2], side = cells.side;
   const Grid grid(rows * side, cols * side);
   const std::ptrdiff_t bytes = grid.size() * image.channels * pixel_bytes(image.type);
-  sheet.storage = Buffer((bytes + grid.size()) / std::ptrdiff_t{sizeof(float)} + 1);
-  sheet.pixels = sheet.storage.data();
-  sheet.valid = static_cast<std::uint8_t*>(sheet.pixels) + bytes;
-  const WarpOutput output{grid, sheet.pixels, sheet.valid};
+  layer.storage = Buffer((bytes + grid.size()) / std::ptrdiff_t{sizeof(float)} + 1);
+  layer.pixels = layer.storage.data();
+  layer.valid = static_cast<std::uint8_t*>(layer.pixels) + bytes;
+  const WarpOutput output{grid, layer.pixels, layer.valid};
 
   const Point origin(0, (box.corner[1] - 1.0) * side, (box.corner[2] - 1.0) * side);
   const Transform to_box = to_transform(translation(-origin), 2) * transform;
@@ -137,19 +137,19 @@ Sheet lay_sheet(const ImageView& image, const Transform& transform, const Cells&
   warp(image, to_box, output, how);
   if (options.alpha) cut_holes(image, to_box, output, how);
 
-  for (Image* summary : {&sheet.means, &sheet.peaks}) {
+  for (Image* summary : {&layer.means, &layer.peaks}) {
     *summary = Image(cells.lattice().crop(box), image.channels, true);
     std::fill_n(summary->pixels.data(), summary->size(), NAN);
   }
-  sheet.depth.resize(volume(box.shape));
+  layer.depth.resize(volume(box.shape));
   Job(options.execution).parallel_for(rows - 2, double(cols) * side * side, [&](auto row) {
     with_pixel_type(image.type,
-                    [&](auto zero) { summarise<decltype(zero)>(sheet, int(row) + 1, side); });
+                    [&](auto zero) { summarise<decltype(zero)>(layer, int(row) + 1, side); });
   });
-  for (int y = 0; y < rows; ++y) deepen(&sheet.depth[y * cols], cols, 1);
-  for (int x = 0; x < cols; ++x) deepen(&sheet.depth[x], rows, cols);
-  sheet.gains.assign(image.channels, 1);
-  return sheet;
+  for (int y = 0; y < rows; ++y) deepen(&layer.depth[y * cols], cols, 1);
+  for (int x = 0; x < cols; ++x) deepen(&layer.depth[x], rows, cols);
+  layer.gains.assign(image.channels, 1);
+  return layer;
 }
 
 }  // namespace congeal::blending
