@@ -41,7 +41,7 @@ def test_pictures_keep_their_format(suffix, tmp_path):
     assert np.asarray(Image.open(out / "mask.png")).mean() > 0.98
     assert np.asarray(Image.open(out / "before_after.png")).std() > 20
     assert main(["apply", str(out), str(tiles), "-o", str(tmp_path / "each")]) == 0
-    assert Image.open(tmp_path / "each" / f"t3{suffix}").size == image.shape[1::-1]
+    assert pc.io.read_images(tmp_path / "each")[3].shape == image.shape
     assert mosaic(tiles, "-o", out) == 2
 
 

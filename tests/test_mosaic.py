@@ -122,6 +122,14 @@ def test_gains_ignore_clipping_and_what_moved():
     assert gains[1] / gains[0] == pytest.approx(2, rel=0.005)
 
 
+def test_a_failed_tile_does_not_darken_the_others():
+    tiles = np.array(cut(SCENE, corners())) * np.array([1.1, 1, 0.9] * 3)[:, None, None]
+    tiles[4] = 2
+    result = blend(tiles, corners())
+    assert result.gains[4] == 1
+    np.testing.assert_allclose(result.image[:64], within(SCENE, result)[:64], rtol=0.03)
+
+
 def test_shared_shading_does_not_build_up():
     tiles = np.array(cut(SCENE, corners())) * np.linspace(0.9, 1.1, TILE[1])
     np.testing.assert_allclose(blend(tiles, corners()).gains, 1, atol=0.01)

@@ -98,12 +98,14 @@ def mosaic(
         workers=thread_count(workers),
         progress=part_of(progress, 0, 0.6),
     )
+    placed = np.array(found["placed"], bool)
+    placed[found["reference"]] = True  # If no two images overlap, it stands alone.
     layout = MosaicLayout(
-        shape=tuple(found["shape"][-2:]),
+        shape=found["shape"],
         item_shapes=pictures.shapes,
         transforms=Transform._trusted(found["transforms"], "index"),
         status=tuple(map(Status, found["status"])),
-        placed=np.array(found["placed"], bool),
+        placed=placed,
         groups=np.array(found["groups"]),
         scores=np.array(found["scores"]),
         reference=found["reference"],

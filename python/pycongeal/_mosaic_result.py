@@ -136,7 +136,8 @@ class MosaicResult(MosaicLayout):
     status : tuple of Status
         If not, why.
     placed : ndarray of bool
-        Whether each image is in the mosaic: it is ok, or it stays where the stage had it.
+        Whether each image is in the mosaic: it is ok, or it stays where the stage had it. If
+        no two images overlap, the mosaic is the reference alone, flagged.
     groups : ndarray of int
         Images that overlap, directly or through others, share a number. The mosaic is of group 0,
         the largest. An image that overlaps none has -1.

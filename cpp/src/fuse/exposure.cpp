@@ -17,6 +17,8 @@ constexpr std::size_t kFewestCells = 12;
 constexpr double kLeastError = 1e-3;
 // Exposures are equal unless some overlap differs by so many standard errors.
 constexpr double kSignificant = 4;
+// An image darker than this many times has failed, and a gain would only bring up its noise.
+constexpr double kMostRatio = 8;
 
 // What one overlap says: log gain a - log gain b.
 struct Ratio {
@@ -73,7 +75,9 @@ std::vector<Ratio> compare(const std::vector<Layer>& layers, const Cells& cells,
       last[cell] = a, shown[cell] = mean;
     });
     for (auto& [b, readings] : overlaps) {
-      if (readings.size() >= kFewestCells) ratios.push_back(measure(a, b, std::move(readings)));
+      if (readings.size() < kFewestCells) continue;
+      const Ratio ratio = measure(a, b, std::move(readings));
+      if (std::abs(ratio.value) < std::log(kMostRatio)) ratios.push_back(ratio);
     }
   }
   return ratios;

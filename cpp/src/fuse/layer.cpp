@@ -148,6 +148,7 @@ Layer make_layer(const ImageView& image, const Transform& transform, const Cells
   });
   for (int y = 0; y < rows; ++y) deepen(&layer.depth[y * cols], cols, 1);
   for (int x = 0; x < cols; ++x) deepen(&layer.depth[x], rows, cols);
+  layer.greatest_depth = *std::max_element(layer.depth.begin(), layer.depth.end());
   layer.gains.assign(image.channels, 1);
   return layer;
 }

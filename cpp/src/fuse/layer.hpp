@@ -30,6 +30,7 @@ struct Layer {
   Image means, peaks;
   /// The product of a cell's distances to the image's edges, across and down; 0 if it is absent.
   std::vector<float> depth;
+  float greatest_depth;
 
   std::vector<double> gains;
   /// For each cell, what to add to each channel once the gain is out, and then the image's weight.

@@ -70,7 +70,8 @@ Image find_mix(const std::vector<Layer>& layers, int index, const Cells& cells,
         alone |= untouched && !seams.shared[next];
       }
     }
-    last[own] = alone;
+    // Any other is pinned in its lone middle, so that a step stays near its seam.
+    last[own] = alone || (!seams.shared[cell] && layer.depth[own] > layer.greatest_depth / 2);
     if (alone || !near || !seam || !layer.is_whole(own)) return;
     met.clear();
     for (const int row : {cell - cells.cols, cell, cell + cells.cols}) {

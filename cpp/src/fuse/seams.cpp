@@ -95,11 +95,11 @@ Seams find_seams(const std::vector<Layer>& layers, const Cells& cells, Job& job)
   };
   for (int s = 0; s < int(layers.size()); ++s) {
     // An image may be overlapped all over, so it also starts from its middle.
-    const float most = *std::max_element(layers[s].depth.begin(), layers[s].depth.end());
     int middle = -1;
     layers[s].for_each_cell(cells, [&](int own, int cell) {
       if (deepest[cell].second == 0) take(cell, s);
-      if (layers[s].depth[own] == most && deepest[cell].layer == s) middle = cell;
+      if (layers[s].depth[own] == layers[s].greatest_depth && deepest[cell].layer == s)
+        middle = cell;
     });
     if (middle >= 0) take(middle, s);
   }

@@ -127,8 +127,9 @@ def _report(console: Console, result: pc.MosaicResult, output: Path, file: str) 
     if ok.sum() < 2:
         status = Exit.NO_ALIGNMENT
         lines.append("No two images were found to overlap")
+    kept = "at the position given" if placed.sum() > 1 else "alone"
     remarks = [
-        ("Flagged, and kept at the position given", named(placed & ~ok)),
+        (f"Flagged, and kept {kept}", named(placed & ~ok)),
         ("Left out, as part of no mosaic", named(~placed & (result.groups <= 0))),
         *(("Left out, as a separate group that makes a mosaic of its own", one) for one in apart),
     ]
