@@ -86,14 +86,8 @@ def test_lone_pixels_keep_their_values(seed, count):
     np.testing.assert_array_equal(result.valid, counts > 0)
     assert (result.image[counts == 0] == -1).all()
     assert np.isfinite(result.image).all()
-    for image, lone, found in zip(
-        images,
-        *(
-            [cut(a, [p], i.shape)[0] for i, p in zip(images, places, strict=True)]
-            for a in (counts == 1, result.image)
-        ),
-        strict=True,
-    ):
+    for image, place in zip(images, places, strict=True):
+        lone, found = (cut(whole, [place], image.shape)[0] for whole in (counts == 1, result.image))
         np.testing.assert_array_equal(found[lone], image[lone])
 
 
@@ -123,7 +117,10 @@ def test_gains_ignore_clipping_and_what_moved():
 
 
 def test_a_failed_tile_does_not_darken_the_others():
-    tiles = np.array(cut(SCENE, corners())) * np.array([1.1, 1, 0.9] * 3)[:, None, None]
+    tiles = (
+        np.array(cut(SCENE, corners()))
+        * np.array([1.1, 0.9, 1.1, 0.9, 1, 0.9, 1.1, 0.9, 1.1])[:, None, None]
+    )
     tiles[4] = 2
     result = blend(tiles, corners())
     assert result.gains[4] == 1

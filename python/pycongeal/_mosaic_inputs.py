@@ -130,4 +130,5 @@ def _grid_positions(
     line, place = np.divmod(np.arange(count), length)
     if snake:
         place = np.where(line % 2, length - 1 - place, place)
-    return np.column_stack((place, line) if by_columns else (line, place)) * (1 - shares) * tile
+    steps = np.column_stack((place, line) if by_columns else (line, place))
+    return np.asarray(steps * (1 - shares) * tile)

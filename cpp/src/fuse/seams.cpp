@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <queue>
+#include <optional>
 
 #include "core/median.hpp"
 #include "image/filter.hpp"
@@ -25,10 +25,32 @@ struct Deepest {
 };
 
 struct Claim {
-  float urgency;
   int cell, layer;
+};
 
-  bool operator<(const Claim& other) const { return urgency < other.urgency; }
+// Hands out the most urgent claim, to within 4%. Unlike a heap, it takes constant time, and keeps
+// to one part of the canvas for a while.
+class Claims {
+ public:
+  void push(float urgency, Claim claim) {
+    const float octaves =
+        std::fmin(std::fmax(std::log2(urgency), float(-kOctaves)), float(kOctaves));
+    const int level = int((octaves + kOctaves) * kPerOctave);
+    levels_[level].push_back(claim);
+    top_ = std::max(top_, level);
+  }
+  std::optional<Claim> pop() {
+    while (top_ >= 0 && levels_[top_].empty()) --top_;
+    if (top_ < 0) return std::nullopt;
+    const Claim claim = levels_[top_].back();
+    levels_[top_].pop_back();
+    return claim;
+  }
+
+ private:
+  static constexpr int kOctaves = 20, kPerOctave = 16;
+  std::vector<Claim> levels_[2 * kOctaves * kPerOctave + 1];
+  int top_ = -1;
 };
 
 // How far the layers differ around each cell: 1 if not at all, 2 if as much as noise.
@@ -77,7 +99,7 @@ Seams find_seams(const std::vector<Layer>& layers, const Cells& cells, Job& job)
   }
   const Image disputed = dispute(layers, cells, seams);
 
-  std::priority_queue<Claim> claims;
+  Claims claims;
   std::vector<int> claimant(cells.size(), -1);
   const auto take = [&](int cell, int s) {
     seams.owner[cell] = s;
@@ -90,7 +112,7 @@ Seams find_seams(const std::vector<Layer>& layers, const Cells& cells, Job& job)
       // difference outweigh that anywhere but at an image's very edge.
       const float lead = depth / (best.layer == s ? best.second : best.first);
       const float doubt = disputed.pixels[next];
-      claims.push({lead * doubt * doubt * doubt, next, claimant[next] = s});
+      claims.push(lead * doubt * doubt * doubt, {next, claimant[next] = s});
     }
   };
   for (int s = 0; s < int(layers.size()); ++s) {
@@ -104,10 +126,8 @@ Seams find_seams(const std::vector<Layer>& layers, const Cells& cells, Job& job)
     if (middle >= 0) take(middle, s);
   }
   constexpr std::size_t kPollEvery = 1 << 16;
-  for (std::size_t turn = 0; !claims.empty(); ++turn) {
-    const Claim claim = claims.top();
-    claims.pop();
-    if (seams.owner[claim.cell] < 0) take(claim.cell, claim.layer);
+  for (std::size_t turn = 0; const auto claim = claims.pop(); ++turn) {
+    if (seams.owner[claim->cell] < 0) take(claim->cell, claim->layer);
     if (turn % kPollEvery == 0) job.reach(0);
   }
   for (int cell = 0; cell < cells.size(); ++cell) {

@@ -80,8 +80,9 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
         else:
             result = pc.mosaic(images, progress=progress, **settings, **_layout(images, options))
 
+    like = [file for file in files.values() for _ in file.items][result.reference]
     with output.staging() as folder:
-        name = _mosaic_files.write_picture(folder, result, first)
+        name = _mosaic_files.write_picture(folder, result, like)
         _mosaic_files.write_layout(folder / _transforms.FILE_NAME, result, images)
         result.plot().save(folder / "before_after.png", compress_level=1)
     return _report(console, result, options.output, name)
