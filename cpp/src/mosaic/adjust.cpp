@@ -126,7 +126,9 @@ class Problem {
         for (int b = 0; b <= a; ++b) hessian[a][b] += pulled.dot(columns[b]);
       }
     }
-    const auto unknown = [&](int a) { return ((a < n ? edge.source : edge.target) - 1) * n + a % n; };
+    const auto unknown = [&](int a) {
+      return ((a < n ? edge.source : edge.target) - 1) * n + a % n;
+    };
     for (int a = 0; a < 2 * n; ++a) {
       if (unknown(a) < 0) continue;
       right[unknown(a)] += gradient[a];

@@ -10,18 +10,14 @@
 namespace congeal::mosaics {
 namespace {
 
-// The evidence that a join needs, from all its overlaps; that its first link needs; and that an
-// overlap needs, along any direction, if it lies where the layout predicts.
-constexpr double kToJoin = 7, kToTry = 4, kToConfirm = 4;
+// The evidence that a join needs, from all its overlaps.
+constexpr double kToJoin = 7;
 // A join must fix the shift to this many pixels in every direction.
 constexpr double kLoosest = 0.5;
-// An overlap belies a join if it has a lower score than this, and this many times the misfit that
-// noise leaves.
-constexpr double kLowScore = 0.5, kManyTimesNoise = 4;
-// Of rival guesses, one wins if the others leave this many times as much unexplained.
-constexpr double kClearlyWorse = 1.3;
-// A link may miss the layout by this many pixels, or by this many times what others do.
-constexpr double kMostMiss = 1.5, kManyTimesMiss = 6;
+// Without positions, a poor link needs this many overlaps to agree, its own included.
+constexpr int kWitnesses = 3;
+// A link is dropped if it misses the layout by this many times what others do.
+constexpr double kManyTimesMiss = 6;
 // An image takes part in so many failures, of one list of proposals, before it is given up.
 constexpr int kMostFailures = 6;
 // Proposals are measured this many at a time, whatever the number of threads.
@@ -32,7 +28,7 @@ void sort_by_strength(Proposals& proposals) {
                    [](const Proposal& a, const Proposal& b) { return a.strength > b.strength; });
 }
 
-bool confirms(const Link& link) { return !link.ties.empty() && link.best_evidence > kToConfirm; }
+bool confirms(const Link& link) { return !link.ties.empty() && link.best_evidence > kToTry; }
 
 }  // namespace
 
@@ -48,51 +44,24 @@ Assembly::Assembly(const Sheets& sheets, const std::vector<Point>& positions, Mo
   }
 }
 
-// The best of the guesses, measured; with no evidence if a repeated pattern leaves the choice open.
-Link Assembly::verify(const Proposal& proposal) const {
-  const Sheet& source = sheets_[proposal.source];
-  const auto place = [&](const Link& link) {
-    return map_point(link.target_from_source, source.centre());
-  };
-  const auto surprise = [&](const Link& link) {
-    if (positions_.empty()) return 0.0;
-    return (place(link) - source.centre() - positions_[link.source] + positions_[link.target])
-        .norm();
-  };
-  Links found;
-  for (const Matrix& guess : proposal.guesses) {
-    Link link = measure(sheets_, {proposal.source, proposal.target, guess}, model_);
-    if (!link.ties.empty() && link.evidence > kToTry &&
-        surprise(link) < 2 * leeway(source, sheets_[link.target]))
-      found.push_back(std::move(link));
-  }
-  double best = -1;
-  for (const Link& link : found) best = std::max(best, link.score);
-  const auto worse = [&](const Link& link) {
-    return 1.01 - link.score > kClearlyWorse * (1.01 - best);
-  };
-  found.erase(std::remove_if(found.begin(), found.end(), worse), found.end());
-  if (found.empty()) return {};
-  const Link& nearest = *std::min_element(
-      found.begin(), found.end(), [&](auto& a, auto& b) { return surprise(a) < surprise(b); });
-  for (const Link& rival : found) {
-    const bool distinct = (place(rival) - place(nearest)).norm() > kMostMiss;
-    if (distinct && surprise(rival) < 2 * surprise(nearest) + kMostMiss) return {};
-  }
-  return nearest;
+Links Assembly::verify_all(const Proposals& proposals) const {
+  Links links(proposals.size());
+  job_.parallel_for(links.size(), 1e5, [&](std::ptrdiff_t k) {
+    links[k] = verify(sheets_, positions_, proposals[k], model_);
+  });
+  return links;
 }
 
-// Measures predicted links. One that strays from its prediction is left with no ties.
 Links Assembly::measure_all(Links links) const {
-  job_.parallel_for(links.size(), 1e5, [&](std::ptrdiff_t k) {
-    links[k] = measure(sheets_, links[k], model_);
-  });
+  job_.parallel_for(links.size(), 1e5,
+                    [&](std::ptrdiff_t k) { links[k] = measure(sheets_, links[k], model_); });
   return links;
 }
 
 // Guesses for the other pairs that would overlap if a link joined its two groups.
 Links Assembly::implied_by(const Link& link) const {
-  const bool forward = members_[groups_[link.source]].size() <= members_[groups_[link.target]].size();
+  const bool forward =
+      members_[groups_[link.source]].size() <= members_[groups_[link.target]].size();
   Matrix move = poses_[link.target] * link.target_from_source * poses_[link.source].inverse();
   if (!forward) move = move.inverse().eval();
   Links guesses;
@@ -107,7 +76,7 @@ Links Assembly::implied_by(const Link& link) const {
   return guesses;
 }
 
-bool Assembly::try_join(const Link& link, double noise) {
+bool Assembly::try_join(const Link& link) {
   const Links guesses = implied_by(link);
   Links others = measure_all(guesses);
   double support = link.evidence * link.evidence;
@@ -115,16 +84,17 @@ bool Assembly::try_join(const Link& link, double noise) {
   int agree = 1, belie = 0;
   for (std::size_t k = 0; k < others.size(); ++k) {
     Link& other = others[k];
-    if (confirms(other) && miss(other, guesses[k].target_from_source) < kMostMiss) {
+    if (confirms(other) && miss(other, guesses[k].target_from_source) < kSamePlace) {
       support += other.evidence * other.evidence, information += other.information();
       agree += other.evidence > kToTry;
     } else {
       other.ties.clear();
     }
-    belie += other.score < kLowScore && other.misfit > kManyTimesNoise * noise;
+    belie += norm_.is_mismatch(other);
   }
   if (support < kToJoin * kToJoin || 2 * belie >= agree || uncertainty(information) > kLoosest)
     return false;
+  if (positions_.empty() && norm_.is_poor(link) && agree < kWitnesses) return false;
   merge(link), keep(link);
   for (Link& other : others) {
     if (model_ == Model::translation || !other.ties.empty()) keep(std::move(other));
@@ -135,12 +105,14 @@ bool Assembly::try_join(const Link& link, double noise) {
 void Assembly::merge(const Link& link) {
   int from = groups_[link.source], to = groups_[link.target];
   Matrix move = poses_[link.target] * link.target_from_source * poses_[link.source].inverse();
-  if (members_[from].size() > members_[to].size()) std::swap(from, to), move = move.inverse().eval();
+  if (members_[from].size() > members_[to].size())
+    std::swap(from, to), move = move.inverse().eval();
   for (const int i : members_[from]) {
     groups_[i] = to, members_[to].push_back(i);
     poses_[i] = move * poses_[i], bounds_[i] = sheets_[i].bounds(poses_[i]);
   }
   members_[from].clear();
+  largest_ = std::max(largest_, members_[to].size());
 }
 
 void Assembly::keep(Link link) {
@@ -152,6 +124,7 @@ bool Assembly::join_tiles(Proposals proposals) {
   sort_by_strength(proposals);
   const std::size_t before = links_.size();
   std::vector<int> failures(sheets_.size());
+  Links doubtful;
   for (auto next = proposals.begin(); next != proposals.end();) {
     Proposals batch;
     for (; next != proposals.end() && batch.size() < kBatch; ++next) {
@@ -159,35 +132,36 @@ bool Assembly::join_tiles(Proposals proposals) {
           std::max(failures[next->source], failures[next->target]) < kMostFailures)
         batch.push_back(*next);
     }
-    Links found(batch.size());
-    job_.parallel_for(batch.size(), 1e5, [&](std::ptrdiff_t k) { found[k] = verify(batch[k]); });
-
-    constexpr std::size_t kEnough = 200;
-    std::vector<double> misfits;
-    for (std::size_t k = 0; k < std::min(links_.size(), kEnough); ++k)
-      misfits.push_back(links_[k].misfit);
-    for (const Link& link : found) misfits.push_back(link.ties.empty() ? NAN : link.misfit);
-    const double noise = median(std::move(misfits));
+    Links found = verify_all(batch);
+    for (const Link& link : found) norm_.add(sheets_, link);
     for (std::size_t k = 0; k < batch.size(); ++k) {
       const int source = batch[k].source, target = batch[k].target;
       if (groups_[source] == groups_[target]) continue;
-      if (found[k].ties.empty() || !try_join(found[k], noise)) ++failures[source], ++failures[target];
+      if (!found[k].ties.empty() && norm_.is_doubtful(sheets_, found[k])) {
+        doubtful.push_back(std::move(found[k]));
+      } else if (found[k].ties.empty() || !try_join(found[k])) {
+        ++failures[source], ++failures[target];
+      }
     }
+  }
+  // By now most tiles have neighbours, which can speak against a wrong link.
+  std::stable_sort(doubtful.begin(), doubtful.end(),
+                   [](const Link& a, const Link& b) { return a.score > b.score; });
+  for (const Link& link : doubtful) {
+    if (groups_[link.source] != groups_[link.target] &&
+        std::max(failures[link.source], failures[link.target]) < kMostFailures && !try_join(link))
+      ++failures[link.source], ++failures[link.target];
   }
   return links_.size() > before;
 }
 
-bool Assembly::join_views(Proposals proposals) {
+void Assembly::join_views(Proposals proposals) {
   sort_by_strength(proposals);
-  Links found(proposals.size());
-  job_.parallel_for(found.size(), 1e6, [&](std::ptrdiff_t k) { found[k] = verify(proposals[k]); });
-  const std::size_t before = links_.size();
-  for (Link& link : found) {
+  for (Link& link : verify_all(proposals)) {
     if (link.evidence < kToJoin) continue;
     if (groups_[link.source] != groups_[link.target]) merge(link);
     keep(std::move(link));
   }
-  return links_.size() > before;
 }
 
 void Assembly::adjust_groups() {
@@ -213,7 +187,7 @@ void Assembly::settle() {
 
   std::vector<double> misses;
   for (const Link& link : links_) misses.push_back(miss(link, between(link.source, link.target)));
-  const double most = std::max(kMostMiss, kManyTimesMiss * median(misses));
+  const double most = std::max(kSamePlace, kManyTimesMiss * median(misses));
   Links kept;
   for (std::size_t k = 0; k < links_.size(); ++k) {
     if (misses[k] <= most) kept.push_back(std::move(links_[k]));

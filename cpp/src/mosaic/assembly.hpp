@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "mosaic/propose.hpp"
+#include "mosaic/verify.hpp"
 
 namespace congeal::mosaics {
 
@@ -14,8 +14,9 @@ class Assembly {
 
   /// Each image's group, named by one of its members.
   const std::vector<int>& groups() const { return groups_; }
-  const std::vector<int>& members(int group) const { return members_[group]; }
-  bool complete() const { return members_[groups_[0]].size() == sheets_.size(); }
+  /// The size of the largest group.
+  std::size_t largest() const { return largest_; }
+  bool complete() const { return largest_ == sheets_.size(); }
   /// From each image's indices to a plane of its group's.
   const std::vector<Matrix>& poses() const { return poses_; }
   const Links& links() const { return links_; }
@@ -24,16 +25,16 @@ class Assembly {
   /// join implies speak against it. Returns whether any were joined.
   bool join_tiles(Proposals proposals);
   /// Takes every proposal that proves true, since between photographs errors add up too fast for
-  /// one link to predict the others. Returns whether any groups were joined.
-  bool join_views(Proposals proposals);
+  /// one link to predict the others.
+  void join_views(Proposals proposals);
   /// Adjusts each group, with the links that its layout predicts and without those that it belies.
   void settle();
 
  private:
-  Link verify(const Proposal& proposal) const;
+  Links verify_all(const Proposals& proposals) const;
   Links measure_all(Links guesses) const;
   Links implied_by(const Link& link) const;
-  bool try_join(const Link& link, double noise);
+  bool try_join(const Link& link);
   void merge(const Link& link);
   void keep(Link link);
   void adjust_groups();
@@ -44,9 +45,11 @@ class Assembly {
   Job& job_;
   std::vector<int> groups_;
   std::vector<std::vector<int>> members_;
+  std::size_t largest_ = 1;
   std::vector<Matrix> poses_;
   std::vector<Bounds> bounds_;
   Links links_;
+  Norm norm_;
   /// The pairs within a group that have been measured.
   std::set<std::pair<int, int>> seen_;
 };

@@ -43,7 +43,8 @@ int choose_reference(const Sheets& sheets, const std::vector<Matrix>& poses,
 
 void check_canvas(const Bounds& bounds, const char* cure) {
   require(area(bounds) <= kMostPixels, "the mosaic would be ", std::round(bounds.sizes()[1] + 1),
-          " x ", std::round(bounds.sizes()[2] + 1), " pixels, and the limit is 2^31 in all; ", cure);
+          " x ", std::round(bounds.sizes()[2] + 1), " pixels, and the limit is 2^31 in all; ",
+          cure);
 }
 
 void draw_canvas(const Sheets& sheets, const std::vector<Matrix>& poses, MosaicLayout& layout) {

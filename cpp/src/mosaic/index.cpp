@@ -2,73 +2,104 @@
 
 #include <algorithm>
 #include <climits>
+#include <numeric>
 
 #include "core/random.hpp"
 
 namespace congeal::mosaics {
 namespace {
 
-constexpr int kOrders = 8, kBits = 32, kWindow = 6;
+using Bytes = std::vector<std::uint8_t>;
+
+constexpr int kKeyBytes = 4;
+// Each descriptor is compared with so many on either side of it in an order.
+constexpr std::size_t kWindow = 6;
+// So many places of an order are a task, whose descriptors are gathered to stay in cache.
+constexpr std::size_t kStretch = 2048;
 
 struct Nearest {
   int distance = INT_MAX, index = -1;
 
-  void consider(const Nearest& other) {
-    if (other.distance < distance) *this = other;
-  }
+  void consider(const Nearest& other) { *this = other.distance < distance ? other : *this; }
 };
 
-int squared_distance(const std::uint8_t* a, const std::uint8_t* b, int length) {
+int squared_distance(const std::uint8_t* a, const std::uint8_t* b, std::size_t length) {
+  constexpr int kChunk = 32;
   int sum = 0;
-  for (int k = 0; k < length; ++k) sum += (a[k] - b[k]) * (a[k] - b[k]);
+  for (const std::uint8_t* end = a + length; a < end; a += kChunk, b += kChunk) {
+    for (int k = 0; k < kChunk; ++k) sum += (a[k] - b[k]) * (a[k] - b[k]);
+  }
   return sum;
 }
 
-// Sorted by the outcomes of random comparisons between their bytes, like descriptors lie close.
-std::vector<std::uint64_t> sorted(const std::vector<std::uint8_t>& descriptors, int length,
-                                  Random random) {
-  int first[kBits], second[kBits];
-  for (int bit = 0; bit < kBits; ++bit) {
-    first[bit] = random.below(length);
-    second[bit] = (first[bit] + 1 + random.below(length - 1)) % length;
+// A radix sort, whose digits are made as they are needed. `columns` has each byte of all the
+// descriptors side by side.
+std::vector<int> sorted(const Bytes& columns, int length, Random random) {
+  const std::size_t count = columns.size() / length;
+  std::vector<int> order(count), next(count);
+  std::iota(order.begin(), order.end(), 0);
+  Bytes digits(count);
+  for (int pass = 0; pass < kKeyBytes; ++pass) {
+    std::uint8_t* digit = digits.data();
+    for (int bit = 0; bit < 8; ++bit) {
+      const int first = random.below(length), second = first + 1 + random.below(length - 1);
+      const std::uint8_t *a = columns.data() + first * count,
+                         *b = columns.data() + second % length * count;
+      for (std::size_t i = 0; i < count; ++i) digit[i] = std::uint8_t(2 * digit[i] + (a[i] > b[i]));
+    }
+    int starts[257] = {};
+    for (const std::uint8_t one : digits) ++starts[one + 1];
+    std::partial_sum(starts, starts + 257, starts);
+    for (const int i : order) next[starts[digit[i]]++] = i;
+    order.swap(next);
   }
-  std::vector<std::uint64_t> keys(descriptors.size() / length);
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    const std::uint8_t* bytes = &descriptors[i * length];
-    std::uint64_t key = 0;
-    for (int bit = 0; bit < kBits; ++bit) key = key << 1 | (bytes[first[bit]] > bytes[second[bit]]);
-    keys[i] = key << 32 | i;
-  }
-  std::sort(keys.begin(), keys.end());
-  return keys;
+  return order;
 }
 
 }  // namespace
 
-std::vector<int> nearest_elsewhere(const std::vector<std::uint8_t>& descriptors, int length,
-                                   const std::vector<int>& groups, Job& job) {
-  const std::size_t count = groups.size();
-  std::vector<std::vector<Nearest>> found(kOrders);
-  job.parallel_for(kOrders, 100.0 * count, [&](std::ptrdiff_t order) {
-    const std::vector<std::uint64_t> keys = sorted(descriptors, length, Random(0, order));
-    std::vector<Nearest>& nearest = found[order];
-    nearest.resize(count);
-    for (std::size_t at = 0; at < count; ++at) {
-      const std::size_t a = std::uint32_t(keys[at]);
-      for (std::size_t next = at + 1; next < std::min(at + 1 + kWindow, count); ++next) {
-        const std::size_t b = std::uint32_t(keys[next]);
-        if (groups[a] == groups[b]) continue;
-        const int distance =
-            squared_distance(&descriptors[a * length], &descriptors[b * length], length);
-        nearest[a].consider({distance, int(b)}), nearest[b].consider({distance, int(a)});
-      }
+Index::Index(Bytes descriptors, int length, int orders, Job& job)
+    : descriptors_(std::move(descriptors)), length_(length), orders_(orders) {
+  const std::size_t count = descriptors_.size() / length_;
+  Bytes columns(descriptors_.size());
+  for (std::size_t first = 0; first < count; first += kStretch) {
+    const std::size_t last = std::min(first + kStretch, count);
+    for (std::size_t k = 0; k < length_; ++k) {
+      const std::uint8_t* from = descriptors_.data() + k;
+      std::uint8_t* to = columns.data() + k * count;
+      for (std::size_t i = first; i < last; ++i) to[i] = from[i * length];
     }
-  });
-  std::vector<int> indices(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    for (int order = 1; order < kOrders; ++order) found[0][i].consider(found[order][i]);
-    indices[i] = found[0][i].index;
   }
+  job.parallel_for(orders, 20.0 * count,
+                   [&](std::ptrdiff_t k) { orders_[k] = sorted(columns, length, Random(0, k)); });
+}
+
+std::vector<int> Index::nearest_elsewhere(const std::vector<int>& groups, Job& job) const {
+  const std::size_t count = groups.size();
+  std::vector<Nearest> nearest(count);
+  for (const std::vector<int>& order : orders_) {
+    job.parallel_for((count + kStretch - 1) / kStretch, 50.0 * kStretch, [&](std::ptrdiff_t task) {
+      const int* members = order.data() + task * kStretch;
+      const std::size_t size = std::min(kStretch, count - task * kStretch);
+      Bytes bytes(size * length_);
+      std::vector<int> owners(size);
+      std::vector<Nearest> found(size);
+      for (std::size_t a = 0; a < size; ++a) {
+        std::copy_n(&descriptors_[members[a] * length_], length_, &bytes[a * length_]);
+        owners[a] = groups[members[a]], found[a] = nearest[members[a]];
+      }
+      for (std::size_t a = 0; a < size; ++a) {
+        for (std::size_t b = a + 1; b < std::min(a + 1 + kWindow, size); ++b) {
+          if (owners[a] == owners[b]) continue;
+          const int distance = squared_distance(&bytes[a * length_], &bytes[b * length_], length_);
+          found[a].consider({distance, members[b]}), found[b].consider({distance, members[a]});
+        }
+        nearest[members[a]] = found[a];
+      }
+    });
+  }
+  std::vector<int> indices;
+  for (const Nearest& one : nearest) indices.push_back(one.index);
   return indices;
 }
 

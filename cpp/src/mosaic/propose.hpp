@@ -1,10 +1,9 @@
 // Three ways to guess which images overlap, and how.
 #pragma once
 
-#include <cstdint>
-
 #include "core/parallel.hpp"
 #include "image/keypoints.hpp"
+#include "mosaic/index.hpp"
 #include "mosaic/link.hpp"
 
 namespace congeal::mosaics {
@@ -29,12 +28,16 @@ class Spots {
 
   /// The shifts that several like spots vote for, between images of different `groups`.
   Proposals propose(const std::vector<int>& groups, Job& job) const;
+  /// Adds the guesses that would fit as well if the images show a repeated pattern.
+  Proposals with_rivals(Proposals proposals) const;
 
  private:
   double pixel_;
   std::vector<int> images_;
   std::vector<Point> places_;
-  std::vector<std::uint8_t> patches_;
+  Index index_;
+  /// For each image, the shift under which part of it repeats, or 0.
+  std::vector<Point> periods_;
 };
 
 /// By keypoints, for each image and the few that share most with it; or, unless it is null, for the

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <tuple>
 
 #include "image/filter.hpp"
-#include "mosaic/index.hpp"
 #include "mosaic/propose.hpp"
 
 namespace congeal::mosaics {
@@ -18,7 +18,7 @@ constexpr double kFine = 1, kCoarse = 1.8;
 constexpr double kAgreement = 1.25;
 // A rival shift is worth measuring if it has this share of the best one's votes.
 constexpr double kRival = 0.4;
-constexpr int kFewestVotes = 2;
+constexpr int kFewestVotes = 3, kOrders = 8;
 
 using Patch = Eigen::Array<float, kLength, 1>;
 
@@ -130,24 +130,46 @@ std::pair<int, Point> take_cluster(std::vector<Vote>& votes, double radius) {
   return {most, sum / std::max(most, 1)};
 }
 
+// The shift that takes most of an image's spots to others like them, if it is more than chance.
+Point period_of(const Found& found, double pixel) {
+  constexpr int kFewOrders = 2, kBeyondChance = 4;
+  Job job(kOneThread);
+  std::vector<int> each(found.places.size());
+  std::iota(each.begin(), each.end(), 0);
+  const auto nearest = Index(found.patches, kLength, kFewOrders, job).nearest_elsewhere(each, job);
+  std::vector<Vote> votes;
+  for (const int i : each) {
+    if (nearest[i] < 0 || nearest[nearest[i]] != i) continue;
+    const Point shift = found.places[nearest[i]] - found.places[i];
+    votes.push_back({0, 0, shift[1], shift[2]});
+  }
+  std::sort(votes.begin(), votes.end());
+  const auto [count, shift] = take_cluster(votes, kAgreement * pixel / 2);
+  return count >= kBeyondChance ? shift : Point::Zero();
+}
+
 }  // namespace
 
-Spots::Spots(const Sheets& sheets, int level, Job& job) : pixel_(1 << level) {
+Spots::Spots(const Sheets& sheets, int level, Job& job)
+    : pixel_(1 << level), periods_(sheets.size()) {
   std::vector<Found> found(sheets.size());
   job.parallel_for(sheets.size(), 1e5, [&](std::ptrdiff_t i) {
     if (level <= sheets[i].top_level()) found[i] = find_spots(sheets[i].grey(level));
+    periods_[i] = period_of(found[i], pixel_);
   });
+  std::vector<std::uint8_t> patches;
   for (std::size_t i = 0; i < sheets.size(); ++i) {
     images_.insert(images_.end(), found[i].places.size(), int(i));
     places_.insert(places_.end(), found[i].places.begin(), found[i].places.end());
-    patches_.insert(patches_.end(), found[i].patches.begin(), found[i].patches.end());
+    patches.insert(patches.end(), found[i].patches.begin(), found[i].patches.end());
   }
+  index_ = Index(std::move(patches), kLength, kOrders, job);
 }
 
 Proposals Spots::propose(const std::vector<int>& groups, Job& job) const {
   std::vector<int> owners;
   for (const int image : images_) owners.push_back(groups[image]);
-  const std::vector<int> nearest = nearest_elsewhere(patches_, kLength, owners, job);
+  const std::vector<int> nearest = index_.nearest_elsewhere(owners, job);
   std::vector<Vote> votes;
   for (int i = 0; i < int(nearest.size()); ++i) {
     if (nearest[i] < 0) continue;
@@ -164,11 +186,23 @@ Proposals Spots::propose(const std::vector<int>& groups, Job& job) const {
     if (last - first < kFewestVotes) continue;
     std::vector<Vote> own(first, last);
     const auto [count, shift] = take_cluster(own, kAgreement * pixel_);
-    if (count <= kFewestVotes) continue;
-    proposals.push_back({first->source, first->target, {translation(shift)}, double(count)});
+    if (count < kFewestVotes) continue;
+    std::vector<Matrix> guesses{translation(shift)};
     const auto [rivals, other] = take_cluster(own, kAgreement * pixel_);
-    if (rivals >= kFewestVotes && rivals >= kRival * count)
-      proposals.back().guesses.push_back(translation(other));
+    if (rivals > 1 && rivals >= kRival * count) guesses.push_back(translation(other));
+    proposals.push_back({first->source, first->target, std::move(guesses), double(count)});
+  }
+  return with_rivals(std::move(proposals));
+}
+
+Proposals Spots::with_rivals(Proposals proposals) const {
+  for (Proposal& proposal : proposals) {
+    const Matrix best = proposal.guesses[0];
+    const Point &own = periods_[proposal.source], &other = periods_[proposal.target];
+    for (const double sign : {-1, 1}) {
+      if (!own.isZero()) proposal.guesses.push_back(best * translation(sign * own));
+      if (!other.isZero()) proposal.guesses.push_back(translation(sign * other) * best);
+    }
   }
   return proposals;
 }

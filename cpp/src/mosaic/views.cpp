@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <map>
 
-#include "mosaic/index.hpp"
 #include "mosaic/propose.hpp"
 #include "pair/keypoint_fit.hpp"
 
@@ -10,6 +9,7 @@ namespace {
 
 // Each image is matched in full with this many others, as in Brown and Lowe (2007).
 constexpr std::size_t kPartners = 6;
+constexpr int kOrders = 12;
 // A smaller model is preferred if it keeps this share of the matches. In a narrow overlap, a
 // homography is right only there.
 constexpr double kAsGood = 0.9;
@@ -31,7 +31,8 @@ Pairs likely_pairs(const std::vector<Keypoints>& keypoints, const std::vector<in
       images.insert(images.end(), own.points.size(), i);
       owners.insert(owners.end(), own.points.size(), groups[i]);
     }
-    const auto nearest = nearest_elsewhere(descriptors, Keypoints::kLength, owners, job);
+    const auto nearest = Index(std::move(descriptors), Keypoints::kLength, kOrders, job)
+                             .nearest_elsewhere(owners, job);
     for (int k = 0; k < int(nearest.size()); ++k) {
       if (nearest[k] >= 0 && nearest[nearest[k]] == k) ++votes[images[k]][images[nearest[k]]];
     }
@@ -88,7 +89,10 @@ Proposals propose_by_keypoints(const Sheets& sheets, const std::vector<int>& gro
   Proposals proposals;
   for (std::size_t k = 0; k < pairs.size(); ++k) {
     if (fits[k].status != Status::ok) continue;
-    proposals.push_back({pairs[k].first, pairs[k].second, {fits[k].target_from_source}, double(fits[k].inliers.size())});
+    proposals.push_back({pairs[k].first,
+                         pairs[k].second,
+                         {fits[k].target_from_source},
+                         double(fits[k].inliers.size())});
   }
   return proposals;
 }
