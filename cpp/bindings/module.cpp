@@ -2,9 +2,11 @@
 #include "points.hpp"
 
 namespace congeal::python {
+void bind_blend(py::module_& module);
 void bind_congeal_with(py::module_& module);
 void bind_one_shot(py::module_& module);
 void bind_signals(py::module_& module);
+void bind_layout(py::module_& module);
 }  // namespace congeal::python
 
 PYBIND11_MODULE(_core, module) {
@@ -17,9 +19,11 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_bias(module);
   congeal::python::bind_anchors(module);
   congeal::python::bind_compound(module);
+  congeal::python::bind_blend(module);
   congeal::python::bind_congeal_with(module);
   congeal::python::bind_one_shot(module);
   congeal::python::bind_signals(module);
+  congeal::python::bind_layout(module);
   congeal::python::bind_register(module);
   congeal::python::bind_icp(module);
   congeal::python::bind_ransac(module);
