@@ -27,10 +27,11 @@ struct MosaicLayout {
   /// From each image's indices to the canvas's; the identity for one that is not placed.
   std::vector<Transform> transforms;
   std::vector<Status> status;
-  /// Whether each image is part of the mosaic: it is ok, or it stays where `positions` has it.
+  /// Whether each image is part of the mosaic: it is ok, or it is underconstrained, and lies
+  /// where weak overlaps or `positions` have it.
   std::vector<bool> placed;
-  /// Images that overlap, directly or through others, share a number. The mosaic is of group 0, the
-  /// largest. An image that overlaps none has -1.
+  /// Images that overlap, directly or through others, share a number. The mosaic is of group 0: the
+  /// reference's if one is given, and else the largest. An image that overlaps none has -1.
   std::vector<int> groups;
   /// Each image's mean correlation, in fine detail, with those that it overlaps.
   std::vector<double> scores;
@@ -39,6 +40,9 @@ struct MosaicLayout {
 
 /// Finds which of two or more 2-D images overlap, in any order, and places them all so that loops
 /// close. `blend` then makes the picture.
+///
+/// Throws std::invalid_argument if an image reaches 90 degrees from the reference, if perspective
+/// enlarges the images more than 30-fold in area, or if the canvas would have 2^31 pixels.
 MosaicLayout lay_out(const std::vector<ImageView>& images, const MosaicOptions& options = {});
 
 }  // namespace congeal

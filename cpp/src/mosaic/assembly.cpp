@@ -16,6 +16,8 @@ constexpr double kToJoin = 7;
 constexpr double kLoosest = 0.5;
 // Without positions, a poor link needs this many overlaps to agree, its own included.
 constexpr int kWitnesses = 3;
+// One overlap that speaks against a join outweighs this many that agree.
+constexpr int kVeto = 4;
 // A link is dropped if it misses the layout by this many times what others do.
 constexpr double kManyTimesMiss = 6;
 // An image takes part in so many failures, of one list of proposals, before it is given up.
@@ -42,6 +44,22 @@ Assembly::Assembly(const Sheets& sheets, const std::vector<Point>& positions, Mo
     groups_.push_back(i), members_.push_back({i});
     bounds_.push_back(sheets[i].bounds(poses_[i]));
   }
+}
+
+std::vector<bool> Assembly::exposed() const {
+  std::vector<unsigned> covered(sheets_.size());
+  const auto cover = [&](int i, int other) {
+    const auto corners = sheets_[i].corners();
+    for (int k = 0; k < 4; ++k) {
+      const Point middle = map_point(poses_[i], (corners[k] + corners[(k + 1) % 4]) / 2);
+      const Point outside = middle + (middle - map_point(poses_[i], sheets_[i].centre())) / 4;
+      covered[i] |= unsigned(bounds_[other].contains(outside)) << k;
+    }
+  };
+  for (const auto& [a, b] : seen_) cover(a, b), cover(b, a);
+  std::vector<bool> open;
+  for (const unsigned edges : covered) open.push_back(edges != 0b1111);
+  return open;
 }
 
 Links Assembly::verify_all(const Proposals& proposals) const {
@@ -92,7 +110,7 @@ bool Assembly::try_join(const Link& link) {
     }
     belie += norm_.is_mismatch(other);
   }
-  if (support < kToJoin * kToJoin || 2 * belie >= agree || uncertainty(information) > kLoosest)
+  if (support < kToJoin * kToJoin || kVeto * belie >= agree || uncertainty(information) > kLoosest)
     return false;
   if (positions_.empty() && norm_.is_poor(link) && agree < kWitnesses) return false;
   merge(link), keep(link);

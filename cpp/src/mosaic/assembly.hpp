@@ -17,6 +17,8 @@ class Assembly {
   /// The size of the largest group.
   std::size_t largest() const { return largest_; }
   bool complete() const { return largest_ == sheets_.size(); }
+  /// Whether each image has an edge that no other of its group covers.
+  std::vector<bool> exposed() const;
   /// From each image's indices to a plane of its group's.
   const std::vector<Matrix>& poses() const { return poses_; }
   const Links& links() const { return links_; }

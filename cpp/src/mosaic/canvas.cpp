@@ -60,7 +60,7 @@ void draw_canvas(const Sheets& sheets, const std::vector<Matrix>& poses, MosaicL
     const Bounds box = sheets[i].bounds(on_plane[i]);
     require(!box.isEmpty(), "the view is too wide for a plane: image ", i,
             " reaches 90 degrees or more from the reference, image ", layout.reference, kNarrower);
-    all.extend(box), drawn += area(box), own += double(sheets[i].view().grid.size());
+    all.extend(box), drawn += area(box), own += double(sheets[i].lattice(0).size());
   }
   require(drawn <= kMostGrowth * own, "the view is too wide for a plane: on that of image ",
           layout.reference, " the images cover ", std::round(drawn / own),

@@ -17,8 +17,8 @@ constexpr double kBlur = 0.8, kRedundancy = 6;
 constexpr int kRoomToMove = 5, kFewestPixels = 40;
 // What interpolation and the images' own flaws leave, however little noise there is.
 constexpr double kLeastError = 0.02;
-// Each image's gradient and values, then ones.
-constexpr int kColumns = 7;
+// Each image's gradient and values, then ones, rows and columns.
+constexpr int kColumns = 9;
 
 // A blurred box of a level. The image's outermost pixels, whose blur is lopsided, are missing.
 Image smooth(const Sheet& sheet, int level, const Lattice& around, int margin) {
@@ -40,6 +40,8 @@ struct Cell::Step {
   Vector2d shift = Vector2d::Zero();
   Matrix2d information = Matrix2d::Zero();
   double pixels = 0, common = 0, energy = 0;
+  /// Of the two images, along the rows and columns.
+  Vector2d slopes[2] = {Vector2d::Zero(), Vector2d::Zero()};
 };
 
 Cell::Cell(const Sheet& source, int source_level, const Box& box, const Sheet& target,
@@ -52,7 +54,7 @@ Cell::Cell(const Sheet& source, int source_level, const Box& box, const Sheet& t
   const int cols = (box.shape[2] + kernels::kBlock - 1) / kernels::kBlock * kernels::kBlock;
   lattice_.shape[2] = cols;
   const std::ptrdiff_t size = lattice_.size();
-  for (Buffer* one : {&values_, &weight_, &energy_}) *one = Buffer(size);
+  for (Buffer* one : {&values_, &weight_, &spare_}) *one = Buffer(size);
   columns_ = Buffer(size * kColumns), fixed_weight_ = Buffer(size, 1);
   const Point corner =
       map_point(part.lattice.frame_from_index.inverse() * lattice_.frame_from_index, Point::Zero());
@@ -60,6 +62,9 @@ Cell::Cell(const Sheet& source, int source_level, const Box& box, const Sheet& t
   for (int row = 0; row < box.shape[1]; ++row) {
     std::copy_n(part.channel(0) + (row + int(corner[1])) * part.lattice.shape[2] + int(corner[2]),
                 box.shape[2], &fixed_[row * cols]);
+    float* ramps = &columns_[7 * size + row * cols];
+    for (int col = 0; col < cols; ++col)
+      ramps[col] = float(row - box.shape[1] / 2), ramps[size + col] = float(col - cols / 2);
   }
   differentiate(fixed_.data(), 0, fixed_weight_.data());
 }
@@ -70,7 +75,7 @@ void Cell::differentiate(const float* values, int first_column, float* weight) {
   const std::ptrdiff_t size = lattice_.size();
   kernels::get().steepest_descent(values, lattice_.shape.data(), 0, lattice_.shape[1],
                                   &shifts[0][0][0], {&columns_[first_column * size], size, 4},
-                                  energy_.data(), weight);
+                                  spare_.data(), weight);
 }
 
 // One Gauss-Newton step along the mean of the two gradients. The Hessian is the product of one with
@@ -84,11 +89,14 @@ Cell::Step Cell::step(const Matrix& target_from_cell) {
   Eigen::Matrix<double, kColumns, kColumns> sums;
   kernels::get().gram({columns_.data(), size, kColumns}, weight_.data(), size, sums.data());
 
-  // Take out an offset, then a gain.
+  // Take out a plane, since shading differs from one side of a tile to the other, then a gain.
   const double pixels = sums(6, 6);
   if (pixels < kFewestPixels) return {};
+  const Eigen::Matrix3d spread =
+      sums.bottomRightCorner<3, 3>() + 1e-6 * Eigen::Matrix3d::Identity();
+  const Eigen::Matrix<double, 3, 6> planes = spread.inverse() * sums.bottomLeftCorner<3, 6>();
   Eigen::Matrix<double, 6, 6> gram =
-      sums.topLeftCorner<6, 6>() - sums.col(6).head<6>() * sums.row(6).head<6>() / pixels;
+      sums.topLeftCorner<6, 6>() - sums.topRightCorner<6, 3>().lazyProduct(planes);
   constexpr double kRounding = 1e-6;
   if (!(gram(2, 2) > kRounding * sums(2, 2) && gram(5, 5) > kRounding * sums(5, 5))) return {};
   const double gain = std::sqrt(gram(2, 2) / gram(5, 5));
@@ -96,6 +104,7 @@ Cell::Step Cell::step(const Matrix& target_from_cell) {
   const Matrix2d cross = (gram.block<2, 2>(0, 3) + gram.block<2, 2>(3, 0)) / 2;
   Matrix2d own = (gram.block<2, 2>(0, 0) + gram.block<2, 2>(3, 3)) / 2;
   Step found;
+  found.slopes[0] = planes.block<2, 1>(1, 2), found.slopes[1] = planes.block<2, 1>(1, 5);
   found.pixels = pixels, found.common = cross.trace(), found.energy = own.trace();
   if (!(found.energy > kRounding * gram(2, 2))) return {};
   own.diagonal().array() += 1e-3 * found.energy;  // Even a clean edge slides along itself.
@@ -121,10 +130,10 @@ Cell::Step Cell::step(const Matrix& target_from_cell) {
   return found;
 }
 
-// As `agreement` has it, along one direction.
+// As `agreement` has it, along one direction, between `values_` and `spare_`.
 double Cell::evidence(int stride) const {
   double sums[5];
-  kernels::get().compare_detail(values_.data(), nullptr, fixed_.data(), nullptr, weight_.data(),
+  kernels::get().compare_detail(values_.data(), nullptr, spare_.data(), nullptr, weight_.data(),
                                 stride, int(lattice_.size()), sums);
   if (!(sums[1] * sums[2] > 0 && sums[3] > 0)) return 0;
   const double shared = EIGEN_PI / -std::log(std::clamp(sums[4] / sums[3], 0.05, 0.999));
@@ -140,6 +149,13 @@ Cell::View Cell::look(const Matrix& target_from_source) {
   View view;
   if (last.pixels == 0) return view;
   view.pixels = last.pixels, view.common = last.common, view.energy = last.energy;
+  const auto array = [&](float* data) { return Eigen::Map<Eigen::ArrayXf>(data, lattice_.size()); };
+  const auto flatten = [&](Buffer& from, const Vector2d& slope, Buffer& to) {
+    array(to.data()) = array(from.data()) -
+                       float(slope[0]) * array(&columns_[7 * lattice_.size()]) -
+                       float(slope[1]) * array(&columns_[8 * lattice_.size()]);
+  };
+  flatten(fixed_, last.slopes[0], spare_), flatten(values_, last.slopes[1], values_);
   const int cols = lattice_.shape[2];
   view.evidence << evidence(1), evidence(cols), evidence(cols - 1), evidence(cols + 1);
 

@@ -32,7 +32,7 @@ class Cell {
   Lattice lattice_;
   Point centre_;
   Image moving_;
-  Buffer fixed_, values_, columns_, fixed_weight_, weight_, energy_;
+  Buffer fixed_, values_, columns_, fixed_weight_, weight_, spare_;
 };
 
 }  // namespace congeal::mosaics

@@ -19,6 +19,8 @@ using namespace mosaics;
 constexpr KeypointOptions kGlance{700, 1 << 18}, kCloserLook{2000, 1 << 20};
 // Spots are first sought where a tile's short side has up to this many pixels.
 constexpr int kSpotSide = 192;
+// A search at one size is repeated while it joins something, up to this often.
+constexpr int kMostRounds = 2;
 
 void check(const std::vector<ImageView>& images, const MosaicOptions& options) {
   const int count = int(images.size());
@@ -50,36 +52,31 @@ Pairs neighbours(const Sheets& sheets, const std::vector<Point>& positions) {
   return meeting(boxes);
 }
 
-// Calls a search again while it joins something, since fewer groups then compete for the matches.
-template <class Search>
-void repeat(const Assembly& assembly, Search search) {
-  constexpr int kMostRounds = 3;
-  for (int round = 0; round < kMostRounds && !assembly.complete() && search();) ++round;
-}
-
 void join_anywhere(const Sheets& sheets, Model model, Assembly& assembly, Job& job) {
   std::vector<double> sides;
   for (const Sheet& sheet : sheets) sides.push_back(sheet.short_side());
   const int level = std::max(int(std::ceil(std::log2(median(sides) / kSpotSide))), 0);
-  const Spots usual(sheets, level, job);
+  const Spots usual(sheets, assembly.exposed(), level, job);
   const auto by_keypoints = [&](const KeypointOptions& effort) {
     if (model == Model::translation) return;
     assembly.join_views(usual.with_rivals(
         propose_by_keypoints(sheets, assembly.groups(), nullptr, model, effort, job)));
   };
   const auto by_spots = [&](const Spots& spots) {
-    repeat(assembly, [&] { return assembly.join_tiles(spots.propose(assembly.groups(), job)); });
+    return assembly.join_tiles(spots.propose(assembly.groups(), job));
   };
 
   by_keypoints(kGlance);
   job.reach(0.3);
-  by_spots(usual);
+  if (!assembly.complete()) by_spots(usual);
   job.reach(0.5);
-  // Finer for narrow overlaps, and coarser for noise. The finest is slow, so it is not spent on the
-  // few blank tiles that many mosaics have.
-  for (const int other : {level - 1, level + 1, level - 2}) {
-    const bool enough = other == level - 2 && 2 * assembly.largest() > sheets.size();
-    if (other >= 0 && !enough && !assembly.complete()) by_spots(Spots(sheets, other, job));
+  // Again, since fewer spots now compete; finer for narrow overlaps; and coarser for noise. The
+  // finest is slow, so it is not spent on the few blank tiles that many mosaics have.
+  for (const int other : {level, level - 1, level + 1, level - 2}) {
+    if (other < 0 || (other == level - 2 && 2 * assembly.largest() > sheets.size())) continue;
+    for (int round = 0; round < kMostRounds && !assembly.complete(); ++round) {
+      if (!by_spots(Spots(sheets, assembly.exposed(), other, job))) break;
+    }
   }
   job.reach(0.7);
   if (!assembly.complete()) by_keypoints(kCloserLook);

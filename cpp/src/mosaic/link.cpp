@@ -13,7 +13,7 @@ namespace {
 constexpr int kCellSide = 46, kNarrowest = 6, kNarrowestCoarse = 13;
 constexpr double kTolerance = 0.15;
 // More cells add time and no precision that matters.
-constexpr double kMostCells = 48;
+constexpr double kMostCells = 40, kMostCoarseCells = 20;
 constexpr int kCoarsestLevel = 3, kMostSteps = 4;
 // No two views of a scene differ in area by more than this, anywhere in their overlap.
 constexpr double kMostStretch = 64;
@@ -27,7 +27,8 @@ std::vector<Box> cells_in(const Bounds& region, const Lattice& level) {
   const Eigen::Array3i inner = (last - first - 1).max(1);
   Eigen::Array3i counts = (inner + kCellSide - 1) / kCellSide;
   const Eigen::Array3i sides = inner / counts;
-  while (counts[1] * counts[2] > kMostCells) --counts[counts[1] > counts[2] ? 1 : 2];
+  while (counts[1] * counts[2] > (pixel > 1 ? kMostCoarseCells : kMostCells))
+    --counts[counts[1] > counts[2] ? 1 : 2];
   const auto start = [&](int a, int k) {
     return first[a] + int(std::int64_t{inner[a] - sides[a]} * k / std::max(counts[a] - 1, 1));
   };
@@ -78,7 +79,7 @@ double uncertainty(const Eigen::Matrix2d& information) {
   return least > 0 ? 1 / std::sqrt(least) : HUGE_VAL;
 }
 
-Link measure(const Sheets& sheets, const Link& guess, Model model) {
+Link measure(const Sheets& sheets, const Link& guess, Model model, double least_score) {
   const Sheet &source = sheets[guess.source], &target = sheets[guess.target];
   Link link{guess.source, guess.target, guess.target_from_source}, best = link;
   Bounds region = overlap(source, target, link.target_from_source);
@@ -108,6 +109,7 @@ Link measure(const Sheets& sheets, const Link& guess, Model model) {
       look(cells, source.range(), link);
       if (link.ties.empty() || fit_link(sheets, link, model) < kTolerance * (1 << level)) break;
     }
+    if (best.ties.empty() && link.score < least_score) return best;
     region = overlap(source, target, link.target_from_source);
     if (is_wild(link.target_from_source, region)) return {guess.source, guess.target};
     if (best.ties.empty() || uncertainty(link.information()) <= uncertainty(best.information()))

@@ -31,7 +31,8 @@ using Links = std::vector<Link>;
 double uncertainty(const Eigen::Matrix2d& information);
 
 /// Improves a guess that is good to a few pixels, by Lucas-Kanade on cells of the overlap. The link
-/// has no ties if there is nothing to see there.
-Link measure(const Sheets& sheets, const Link& guess, Model model);
+/// has no ties if there is nothing to see there, or if its score on the coarsest level stays below
+/// `least_score`.
+Link measure(const Sheets& sheets, const Link& guess, Model model, double least_score = -1);
 
 }  // namespace congeal::mosaics

@@ -23,8 +23,8 @@ using Proposals = std::vector<Proposal>;
 /// reach to within a few pixels of an image's edge, so even a narrow overlap holds some.
 class Spots {
  public:
-  /// Of the images halved `level` times.
-  Spots(const Sheets& sheets, int level, Job& job);
+  /// Of the `wanted` images, halved `level` times.
+  Spots(const Sheets& sheets, const std::vector<bool>& wanted, int level, Job& job);
 
   /// The shifts that several like spots vote for, between images of different `groups`.
   Proposals propose(const std::vector<int>& groups, Job& job) const;

@@ -4,11 +4,14 @@
 #include <cmath>
 #include <numeric>
 
+#include "image/filter.hpp"
+
 namespace congeal::mosaics {
 namespace {
 
 // The short side of the smallest level that is of use.
 constexpr int kLeastSide = 40;
+constexpr std::ptrdiff_t kMostKept = 1 << 19;
 
 double depth(const Matrix& pose, const Point& at) { return pose.row(3).dot(at.homogeneous()); }
 
@@ -26,14 +29,19 @@ std::vector<Point> clip(const std::vector<Point>& polygon, const Eigen::RowVecto
 
 }  // namespace
 
-Sheet::Sheet(const ImageView& image) : view_(image) {
-  view_.grid.world_from_index = Transform(2);  // A mosaic is made in pixels.
+Sheet::Sheet(const ImageView& image) : shape_(image.grid.shape) {
   // The channels share a scale, so that every image mixes them alike.
   std::vector<Tone> tones = unit_tones(image, {});
   for (const Tone& tone : tones) range_ = std::max(range_, tone.scale > 0 ? 1 / tone.scale : 0);
   for (Tone& tone : tones) tone.scale = tone.scale > 0 ? 1 / range_ : 0;
   while (short_side() >> (top_level_ + 1) >= kLeastSide) ++top_level_;
-  pyramid_ = Pyramid(image, {}, Matrix::Identity(), std::move(tones), 1, top_level_ + 1);
+  while (image.grid.size() >> 2 * first_kept_ > kMostKept) ++first_kept_;
+  pyramid_ = Pyramid(image, {}, Matrix::Identity(), std::move(tones), 1,
+                     std::min(first_kept_, top_level_) + 1);
+  for (int level = first_kept_; level <= top_level_; ++level) {
+    kept_.push_back(kept_.empty() ? mix_channels(level, {{}, pyramid_.lattice(level).shape})
+                                  : halve(kept_.back(), {1, 2, 2}));
+  }
 }
 
 std::array<Point, 4> Sheet::corners() const {
@@ -51,6 +59,12 @@ Bounds Sheet::bounds(const Matrix& pose) const {
 }
 
 Image Sheet::grey(int level, const Box& box) const {
+  if (level < first_kept_) return mix_channels(level, box);
+  const Image& whole = kept_[level - first_kept_];
+  return read(whole.view(), {}, whole.lattice, box, {Tone()});
+}
+
+Image Sheet::mix_channels(int level, const Box& box) const {
   Image image = pyramid_.read(level, box);
   const auto pixels = [&](int c) {
     return Eigen::Map<Eigen::ArrayXf>(image.channel(c), image.lattice.size());

@@ -15,11 +15,10 @@ class Sheet {
   Sheet() = default;
   explicit Sheet(const ImageView& image);
 
-  const ImageView& view() const { return view_; }
   /// The index of the last pixel.
-  Point extent() const { return to_point(view_.grid.shape) - Point::Ones(); }
+  Point extent() const { return to_point(shape_) - Point::Ones(); }
   Point centre() const { return extent() / 2; }
-  int short_side() const { return std::min(view_.grid.shape[1], view_.grid.shape[2]); }
+  int short_side() const { return std::min(shape_[1], shape_[2]); }
   /// In order round the image.
   std::array<Point, 4> corners() const;
   /// Of the corners under a pose; empty if one of them lies beyond its horizon.
@@ -28,15 +27,21 @@ class Sheet {
   double range() const { return range_; }
 
   int top_level() const { return top_level_; }
-  const Lattice& lattice(int level) const { return pyramid_.lattice(level); }
+  const Lattice& lattice(int level) const {
+    return level < first_kept_ ? pyramid_.lattice(level) : kept_[level - first_kept_].lattice;
+  }
   Image grey(int level, const Box& box) const;
   Image grey(int level) const { return grey(level, {{}, lattice(level).shape}); }
 
  private:
-  ImageView view_;
+  Image mix_channels(int level, const Box& box) const;
+
+  Shape shape_{};
   double range_ = 0;
-  int top_level_ = 0;
+  int top_level_ = 0, first_kept_ = 1;
+  /// The small levels are kept in grey, and the others read from the caller's image.
   Pyramid pyramid_;
+  std::vector<Image> kept_;
 };
 using Sheets = std::vector<Sheet>;
 

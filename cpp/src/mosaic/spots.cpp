@@ -132,7 +132,7 @@ std::pair<int, Point> take_cluster(std::vector<Vote>& votes, double radius) {
 
 // The shift that takes most of an image's spots to others like them, if it is more than chance.
 Point period_of(const Found& found, double pixel) {
-  constexpr int kFewOrders = 2, kBeyondChance = 4;
+  constexpr int kFewOrders = 2, kBeyondChance = 4, kSpotsPerVote = 80;
   Job job(kOneThread);
   std::vector<int> each(found.places.size());
   std::iota(each.begin(), each.end(), 0);
@@ -145,16 +145,16 @@ Point period_of(const Found& found, double pixel) {
   }
   std::sort(votes.begin(), votes.end());
   const auto [count, shift] = take_cluster(votes, kAgreement * pixel / 2);
-  return count >= kBeyondChance ? shift : Point::Zero();
+  return count >= kBeyondChance + int(each.size()) / kSpotsPerVote ? shift : Point::Zero();
 }
 
 }  // namespace
 
-Spots::Spots(const Sheets& sheets, int level, Job& job)
+Spots::Spots(const Sheets& sheets, const std::vector<bool>& wanted, int level, Job& job)
     : pixel_(1 << level), periods_(sheets.size()) {
   std::vector<Found> found(sheets.size());
   job.parallel_for(sheets.size(), 1e5, [&](std::ptrdiff_t i) {
-    if (level <= sheets[i].top_level()) found[i] = find_spots(sheets[i].grey(level));
+    if (wanted[i] && level <= sheets[i].top_level()) found[i] = find_spots(sheets[i].grey(level));
     periods_[i] = period_of(found[i], pixel_);
   });
   std::vector<std::uint8_t> patches;

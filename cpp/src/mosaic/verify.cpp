@@ -9,6 +9,8 @@ namespace {
 
 // Of rival guesses, one wins if the others leave this many times as much unexplained.
 constexpr double kClearlyWorse = 1.3;
+// A guess whose score is lower on the coarsest level is given up there.
+constexpr double kHopeless = 0.15;
 // So many links show what is usual.
 constexpr std::size_t kEnough = 100;
 
@@ -31,7 +33,7 @@ Link verify(const Sheets& sheets, const std::vector<Point>& positions, const Pro
   };
   Links found;
   for (const Matrix& guess : proposal.guesses) {
-    Link link = measure(sheets, {proposal.source, proposal.target, guess}, model);
+    Link link = measure(sheets, {proposal.source, proposal.target, guess}, model, kHopeless);
     if (!link.ties.empty() && link.evidence > kToTry &&
         surprise(link) < 2 * leeway(source, sheets[link.target]))
       found.push_back(std::move(link));

@@ -14,6 +14,20 @@ constexpr int kOrders = 12;
 // homography is right only there.
 constexpr double kAsGood = 0.9;
 
+// From the level that they are sought on, which saves reducing the image again.
+Keypoints keypoints_of(const Sheet& sheet, const KeypointOptions& options) {
+  int level = 0;
+  while (level < sheet.top_level() && sheet.lattice(level).size() > options.most_pixels) ++level;
+  const Image grey = sheet.grey(level);
+  const Grid grid(grey.lattice.shape[1], grey.lattice.shape[2]);
+  Job job(kOneThread);
+  Keypoints found = find_keypoints(ImageView(grey.channel(0), grid), {}, options, job);
+  const float pixel = float(1 << level);
+  for (Keypoint& point : found.points) point.row *= pixel, point.col *= pixel, point.scale *= pixel;
+  found.pixel *= pixel;
+  return found;
+}
+
 Pairs likely_pairs(const std::vector<Keypoints>& keypoints, const std::vector<int>& groups,
                    Job& job) {
   const int count = int(keypoints.size());
@@ -77,8 +91,7 @@ Proposals propose_by_keypoints(const Sheets& sheets, const std::vector<int>& gro
   for (const auto& [source, target] : pairs) wanted[source] = wanted[target] = true;
   std::vector<Keypoints> keypoints(sheets.size());
   job.parallel_for(sheets.size(), 1e6, [&](std::ptrdiff_t i) {
-    Job own(kOneThread);
-    if (wanted[i]) keypoints[i] = find_keypoints(sheets[i].view(), {}, options, own);
+    if (wanted[i]) keypoints[i] = keypoints_of(sheets[i], options);
   });
   if (!only) pairs = apart(likely_pairs(keypoints, groups, job));
 
