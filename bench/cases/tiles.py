@@ -1,5 +1,7 @@
 """The layout of a hundred tiles, with and without their positions, against ashlar."""
 
+from functools import partial
+
 import numpy as np
 
 from bench import tile_peers, tiles
@@ -42,10 +44,11 @@ def cases():
         contenders = {"translation": ours()} | (
             {"homography": ours("homography")} if side == 256 else {}
         )
-        yield Case(f"{side} px, shuffled", lambda side=side: sets(side), contenders, quality, 1)
-    for name, options in [("256 px, positions", {}), ("256 px, positions, noise 8", {"noise": 8})]:
+        yield Case(f"{side} px, shuffled", partial(sets, side), contenders, quality, 1)
+    for side, noise in [(100, 2), (256, 2), (256, 8)]:
         contenders = {"translation": ours(prior=True), "ashlar": ashlar}
-        yield Case(name, lambda options=options: sets(256, **options), contenders, quality, 2)
+        inputs = partial(sets, side, noise=noise)
+        yield Case(f"{side} px, positions, noise {noise}", inputs, contenders, quality, 1)
     for name, prior in [("Growth, shuffled", False), ("Growth, positions", True)]:
         yield Case(
             name,

@@ -16,7 +16,7 @@ namespace {
 using namespace mosaics;
 
 // Most photographs match at a quarter of a megapixel. Those that do not get a closer look.
-constexpr KeypointOptions kGlance{700, 1 << 18}, kCloserLook{2000, 1 << 20};
+constexpr KeypointOptions kGlance{500, 1 << 18}, kCloserLook{2000, 1 << 20};
 // Spots are first sought where a tile's short side has up to this many pixels.
 constexpr int kSpotSide = 192;
 // A search at one size is repeated while it joins something, up to this often.

@@ -11,7 +11,7 @@ namespace {
 
 // In a level's pixels. With its rim, the largest cell fills three blocks of the kernels' lanes.
 constexpr int kCellSide = 46, kNarrowest = 6, kNarrowestCoarse = 13;
-constexpr double kTolerance = 0.15;
+constexpr double kTolerance = 0.15, kCoarseTolerance = 0.6;
 // More cells add time and no precision that matters.
 constexpr double kMostCells = 40, kMostCoarseCells = 20;
 constexpr int kCoarsestLevel = 3, kMostSteps = 4;
@@ -105,9 +105,10 @@ Link measure(const Sheets& sheets, const Link& guess, Model model, double least_
       cells.emplace_back(source, source_level, box, target, level_of(target, level, zoom),
                          link.target_from_source);
     }
+    const double tolerance = level > 0 ? kCoarseTolerance * (1 << level) : kTolerance;
     for (int steps = 0; steps < kMostSteps; ++steps) {
       look(cells, source.range(), link);
-      if (link.ties.empty() || fit_link(sheets, link, model) < kTolerance * (1 << level)) break;
+      if (link.ties.empty() || fit_link(sheets, link, model) < tolerance) break;
     }
     if (best.ties.empty() && link.score < least_score) return best;
     region = overlap(source, target, link.target_from_source);
