@@ -224,6 +224,15 @@ def congeal_with(
     workers: int,
     progress: _Progress,
 ) -> dict[str, Any]: ...
+def lay_out(
+    stacks: list[_Array],
+    *,
+    model: int,
+    reference: int | None,
+    positions: _Array | None,
+    workers: int,
+    progress: _Progress,
+) -> dict[str, Any]: ...
 def learn_variations(
     stacks: list[_Array], classes: list[int], workers: int, progress: _Progress, /
 ) -> list[Any]: ...
