@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fuse/layer.hpp"
+#include "blend/layer.hpp"
 
 namespace congeal::blending {
 

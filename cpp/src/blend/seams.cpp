@@ -1,6 +1,6 @@
 // A watershed: each image spreads from the cells that are its alone, and takes the disputed cells
 // first. So a thing that moved goes whole to one image, and the fronts meet where images agree.
-#include "fuse/seams.hpp"
+#include "blend/seams.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "fuse/membrane.hpp"
+#include "blend/membrane.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "blend/layer.hpp"
 #include "core/parallel.hpp"
-#include "fuse/layer.hpp"
 
 namespace congeal::blending {
 

@@ -1,9 +1,9 @@
 #include "congeal/blend.hpp"
 
+#include "blend/exposure.hpp"
+#include "blend/membrane.hpp"
+#include "blend/paint.hpp"
 #include "core/require.hpp"
-#include "fuse/exposure.hpp"
-#include "fuse/membrane.hpp"
-#include "fuse/paint.hpp"
 
 namespace congeal {
 namespace {

@@ -1,4 +1,4 @@
-#include "fuse/exposure.hpp"
+#include "blend/exposure.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // The canvas is painted in squares whose corners are the centres of four cells. Nearly all of them
 // lie inside one image, and are painted in long runs.
-#include "fuse/paint.hpp"
+#include "blend/paint.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fuse/seams.hpp"
+#include "blend/seams.hpp"
 
 namespace congeal::blending {
 

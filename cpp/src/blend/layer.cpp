@@ -1,4 +1,4 @@
-#include "fuse/layer.hpp"
+#include "blend/layer.hpp"
 
 #include <algorithm>
 #include <cmath>
