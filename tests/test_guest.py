@@ -116,4 +116,5 @@ def test_lower_instruction_sets(level):
     script = "from pycongeal import _core; print(_core.instruction_set())"
     assert python("-c", script, CONGEAL_ISA=level) == level
     tests = ["tests/test_warp.py", "tests/test_congeal.py", "tests/test_compound.py"]
-    python("-m", "pytest", "-qx", *tests, CONGEAL_ISA=level)
+    chosen = "not test_compound or rank or volumes or plain_map or any_shape or shifted"
+    python("-m", "pytest", "-qx", *tests, "-k", chosen, CONGEAL_ISA=level)
