@@ -28,7 +28,6 @@ class Warper {
         source_from_output_(checked_inverse(to_matrix(transform), "a transform")),
         options_(options) {
     const ImageView source = readable(view, job);
-    channel_step_ = source.strides[3];
     for (int c = 0; c < view.channels; ++c) {
       channels_.push_back(channel_of(source, c));
       const bool clipped = options.interpolation == Interpolation::cubic;
@@ -43,14 +42,10 @@ class Warper {
         options_.interpolation == Interpolation::cubic ? 3 : int(options_.interpolation);
     const std::ptrdiff_t size = volume(band.shape);
     const Bytes planes(channels > 1 ? new char[channels * size * bytes_] : nullptr);
-    // Channels share their positions, unless each is clipped to its own range.
-    const int together = order == 3 ? 1 : channels;
-    for (int c = 0; c < channels; c += together) {
+    for (int c = 0; c < channels; ++c) {
       char* out = planes ? planes.get() + c * size * bytes_ : pixels;
-      kernels::get().resample(
-          channels_[c],
-          {map.data(), order, 0.5, options_.fill, ranges_[c], together, channel_step_, size},
-          {out, c == 0 ? valid : nullptr, {1, rows, cols}, {0, cols}});
+      kernels::get().resample(channels_[c], {map.data(), order, 0.5, options_.fill, ranges_[c]},
+                              {out, c == 0 ? valid : nullptr, {1, rows, cols}, {0, cols}});
     }
     if (planes) kernels::get().interleave(planes.get(), channels_[0].type, channels, size, pixels);
   }
@@ -76,7 +71,7 @@ class Warper {
     return planar;
   }
 
-  std::ptrdiff_t bytes_, channel_step_;
+  std::ptrdiff_t bytes_;
   Matrix source_from_output_;
   const WarpOptions& options_;
   std::vector<Source> channels_;

@@ -48,7 +48,7 @@ struct Resampling {
   /// Positions `reach` or more beyond the outermost pixel centres take `fill`.
   double reach, fill;
   Range range;  ///< Cubic results are clipped to this.
-  /// So many channels share the positions. Each follows the last by these steps, in elements.
+  /// So many channels of floats share the positions. Each follows the last by these steps.
   int channels = 1;
   std::ptrdiff_t source_step = 0, target_step = 0;
 };

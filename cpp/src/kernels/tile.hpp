@@ -142,53 +142,49 @@ class Tile {
   // Calls prepare(i) for each vector of a strip, then stores value(i) for each.
   template <class Value, class Prepare = void (*)(int)>
   void for_each_strip(Value value, Prepare prepare = [](int) {}) {
+    const Target to = target_;
+    const Real reach = Real(how_.reach);
+    const Reals fill = all<Reals>(Real(how_.fill));
     const int width = width_, strip_rows = kStrip / width;
-    const T* const pixels = strip_.pixels;
-    for (int first_row = 0; first_row < target_.shape[1]; first_row += strip_rows) {
-      const int rows = min(strip_rows, target_.shape[1] - first_row);
+    // A loop over channels would slow slanted reads of bytes by a third.
+    const int channels = std::is_same_v<T, float> ? how_.channels : 1;
+    const ptrdiff_t step = std::is_same_v<T, float> ? how_.source_step : 0;
+    for (int first_row = 0; first_row < to.shape[1]; first_row += strip_rows) {
+      const int rows = min(strip_rows, to.shape[1] - first_row);
       projective_ ? locate<true>(first_row, rows) : locate<false>(first_row, rows);
-      for (int c = 0; c < how_.channels; ++c) {
-        strip_.pixels = pixels + c * how_.source_step;
+      for (int c = 0; c < channels; ++c, strip_.pixels += step) {
         for (int i = 0; i < rows * width; i += kWidth) {
           for (int k = i; k < i + kWidth && k % 8 == 0; k += 8) {
             prefetch(strip_.pixels, (strip_.offsets[k] + ahead_) * ptrdiff_t{sizeof(T)});
           }
           if constexpr (!std::is_pointer_v<Prepare>) prepare(i);
         }
-        store_strip(value, c, first_row, rows);
-      }
-    }
-  }
-
-  template <class Value>
-  void store_strip(Value value, int channel, int first_row, int rows) {
-    const Target to = target_;
-    T* const pixels = static_cast<T*>(to.data) + channel * how_.target_step;
-    const Real reach = Real(how_.reach);
-    const Reals fill = all<Reals>(Real(how_.fill));
-    const int width = width_;
-    for (int row = first_row, i = 0; row < first_row + rows; ++row) {
-      for (int col = 0; col < width; col += kWidth, i += kWidth) {
-        const ptrdiff_t at = row * to.strides[1] + col, left = to.shape[2] - col;
-        const auto in_view = load<Reals>(outside_ + i) < reach;
-        T* out = pixels + at;
-        prefetch(out, 2 * to.strides[1] * ptrdiff_t{sizeof(T)});
-        const auto found = value(i);
-        if constexpr (std::is_same_v<decltype(found), const Reals>) {
-          store(out, to_pixels<T, kWidth>(in_view ? found : fill), left);
-        } else if constexpr (kFitsFloat<T>) {
-          store(out, to_pixels<T, kWidth>(in_view ? Strip::to_reals(found) : fill), left);
-        } else {  // Wide labels would not survive a double.
-          *out = in_view ? found : to_pixels<T, 1>(fill);
-        }
-        if (to.valid && channel == 0) {
-          if constexpr (kFitsFloat<T>) {
-            store(to.valid + at, narrow<std::uint8_t>(in_view ? all<Ints>(1) : Ints{}), left);
-          } else {
-            to.valid[at] = in_view;
+        T* const pixels = static_cast<T*>(to.data) + c * how_.target_step;
+        for (int row = first_row, i = 0; row < first_row + rows; ++row) {
+          for (int col = 0; col < width; col += kWidth, i += kWidth) {
+            const ptrdiff_t at = row * to.strides[1] + col, left = to.shape[2] - col;
+            const auto in_view = load<Reals>(outside_ + i) < reach;
+            T* out = pixels + at;
+            prefetch(out, 2 * to.strides[1] * ptrdiff_t{sizeof(T)});
+            const auto found = value(i);
+            if constexpr (std::is_same_v<decltype(found), const Reals>) {
+              store(out, to_pixels<T, kWidth>(in_view ? found : fill), left);
+            } else if constexpr (kFitsFloat<T>) {
+              store(out, to_pixels<T, kWidth>(in_view ? Strip::to_reals(found) : fill), left);
+            } else {  // Wide labels would not survive a double.
+              *out = in_view ? found : to_pixels<T, 1>(fill);
+            }
+            if (to.valid) {
+              if constexpr (kFitsFloat<T>) {
+                store(to.valid + at, narrow<std::uint8_t>(in_view ? all<Ints>(1) : Ints{}), left);
+              } else {
+                to.valid[at] = in_view;
+              }
+            }
           }
         }
       }
+      strip_.pixels -= channels * step;
     }
   }
 
