@@ -1,6 +1,6 @@
 #include "funnel.hpp"
 
-#include <string>
+#include "fields.hpp"
 
 namespace congeal::python {
 namespace {
@@ -32,90 +32,12 @@ void for_each_field(Funnel& funnel, Visit& visit) {
   }
 }
 
-// Flags and enumerations are stored as integers.
-template <class T>
-using Stored = std::conditional_t<std::is_floating_point_v<T>, T, int>;
-
-struct Writer {
-  py::dict arrays;
-
-  template <class T>
-  void put(const std::string& name, const T* values, std::size_t count) {
-    arrays[name.c_str()] = py::array_t<T>(py::ssize_t(count), values);
-  }
-  void operator()(const std::string& name, Transform& map) {
-    put(name, map.data(), (map.dims() + 1) * (map.dims() + 1));
-  }
-  void operator()(const std::string& name, std::vector<Shape>& shapes) {
-    put(name, shapes.empty() ? nullptr : shapes[0].data(), 3 * shapes.size());
-  }
-  template <class T>
-  void operator()(const std::string& name, T& member) {
-    if constexpr (std::is_scalar_v<T>) {
-      const auto value = Stored<T>(member);
-      put(name, &value, 1);
-    } else {
-      put(name, member.data(), member.size());
-    }
-  }
-};
-
-struct Reader {
-  const py::dict& arrays;
-
-  // Its length must be a multiple of `unit`, and unless `any_length` just that.
-  template <class T>
-  std::vector<T> get(const std::string& name, py::ssize_t unit, bool any_length) {
-    using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
-    const Array array =
-        arrays.contains(name) ? Array::ensure(arrays[name.c_str()]) : Array::ensure({});
-    if (!array || (any_length ? array.size() % unit : array.size() != unit)) {
-      throw py::value_error("the funnel is damaged: " + name + " is missing or malformed");
-    }
-    return {array.data(), array.data() + array.size()};
-  }
-  void operator()(const std::string& name, Transform& map) {
-    const int dims = get<double>(name, 1, true).size() == 9 ? 2 : 3;
-    map = Transform(dims, get<double>(name, (dims + 1) * (dims + 1), false).data());
-  }
-  void operator()(const std::string& name, std::vector<Shape>& shapes) {
-    const std::vector<int> values = get<int>(name, 3, true);
-    for (std::size_t i = 0; i < values.size(); i += 3)
-      shapes.push_back({values[i], values[i + 1], values[i + 2]});
-  }
-  template <class T>
-  void operator()(const std::string& name, std::vector<T>& values) {
-    values = get<T>(name, 1, true);
-  }
-  template <class T, std::size_t N>
-  void operator()(const std::string& name, std::array<T, N>& values) {
-    std::copy_n(get<T>(name, N, false).begin(), N, values.begin());
-  }
-  template <class T>
-  void operator()(const std::string& name, T& value) {
-    value = T(get<Stored<T>>(name, 1, false)[0]);
-  }
-};
-
-Funnel from_arrays(const py::dict& arrays) {
-  Funnel funnel;
-  while (arrays.contains("step" + std::to_string(funnel.steps.size()) + "_level"))
-    funnel.steps.emplace_back();
-  Reader reader{arrays};
-  std::size_t steps;
-  reader("steps", steps);
-  if (steps != funnel.steps.size())
-    throw py::value_error("the funnel is damaged: steps are missing");
-  for_each_field(funnel, reader);
-  return funnel;
-}
-
 py::dict funnel_stacks(const py::list& stacks, const py::dict& arrays,
                        const Doubles& world_from_index, const py::list& item_masks,
                        const std::optional<Doubles>& init, int workers,
                        const py::object& progress) {
   const std::vector<ImageView> items = to_views(stacks, to_transforms(world_from_index));
-  const Funnel funnel = from_arrays(arrays);
+  const Funnel funnel = to_funnel(arrays);
   FunnelOptions options;
   options.item_masks = to_views(item_masks, funnel.grid.world_from_index);
   if (init) options.init = to_transforms(*init);
@@ -141,11 +63,26 @@ py::dict to_dict(const Alignments& result) {
                   "scores"_a = result.scores);
 }
 
+Funnel to_funnel(const py::dict& arrays) {
+  Funnel funnel;
+  while (arrays.contains("step" + std::to_string(funnel.steps.size()) + "_level"))
+    funnel.steps.emplace_back();
+  Reader reader{arrays, "funnel"};
+  std::size_t steps;
+  reader("steps", steps);
+  if (steps != funnel.steps.size())
+    throw py::value_error("the funnel is damaged: steps are missing");
+  for_each_field(funnel, reader);
+  if (arrays.contains("locked")) reader("locked", funnel.locked);
+  return funnel;
+}
+
 py::dict to_arrays(Funnel& funnel) {
   Writer writer;
   std::size_t steps = funnel.steps.size();
   writer("steps", steps);
   for_each_field(funnel, writer);
+  if (funnel.locked) writer("locked", funnel.locked);
   return writer.arrays;
 }
 
@@ -153,7 +90,7 @@ void bind_funnel(py::module_& module) {
   module.def("align_to_funnel", funnel_stacks, py::arg("stacks"), py::arg("funnel"), py::kw_only(),
              py::arg("world_from_index"), py::arg("item_masks"), py::arg("init"),
              py::arg("workers"), py::arg("progress"));
-  module.def("check_funnel", [](const py::dict& arrays) { check_funnel(from_arrays(arrays)); });
+  module.def("check_funnel", [](const py::dict& arrays) { check_funnel(to_funnel(arrays)); });
 }
 
 }  // namespace congeal::python

@@ -10,6 +10,7 @@ py::dict to_dict(CongealResult& result);
 
 /// A funnel as named arrays, just as they are stored.
 py::dict to_arrays(Funnel& funnel);
+Funnel to_funnel(const py::dict& arrays);
 
 void bind_funnel(py::module_& module);
 

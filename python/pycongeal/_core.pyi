@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 from numpy.typing import NDArray
 
@@ -22,23 +22,41 @@ def warp(
 def mean_image(
     stacks: list[_Array], valid: list[_Array], chosen: Sequence[int], out: _Array, workers: int, /
 ) -> None: ...
-def congeal(
+
+class _Congealing(TypedDict):
+    world_from_index: _Array
+    model: int
+    features: int
+    clusters: int
+    criterion: int
+    shape: Sequence[int] | None
+    mask: list[_Array]
+    item_masks: list[_Array | None]
+    reference: int | None
+    init: _Array | None
+    bounds: Sequence[float]
+    scanner: bool
+    ordered: bool
+    locked: int
+    workers: int
+    progress: _Progress
+
+def congeal(stacks: list[_Array], /, **options: Unpack[_Congealing]) -> dict[str, Any]: ...
+def plan_parts(
+    count: int, largest: Sequence[int], /, **options: Unpack[_Congealing]
+) -> tuple[list[int], list[list[int]]]: ...
+def fit_sample(
+    stacks: list[_Array], sample: Sequence[int], count: int, /, **options: Unpack[_Congealing]
+) -> dict[str, Any]: ...
+def fit_part(
     stacks: list[_Array],
-    *,
-    world_from_index: _Array,
-    model: int,
-    features: int,
-    clusters: int,
-    criterion: int,
-    shape: Sequence[int] | None,
-    mask: list[_Array],
-    item_masks: Sequence[_Array | None],
-    reference: int | None,
-    init: _Array | None,
-    bounds: Sequence[float],
-    scanner: bool = False,
-    workers: int,
-    progress: _Progress,
+    indices: Sequence[int],
+    lead: dict[str, Any],
+    /,
+    **options: Unpack[_Congealing],
+) -> dict[str, Any]: ...
+def join_parts(
+    lead: dict[str, Any], parts: list[dict[str, Any]], /, **options: Unpack[_Congealing]
 ) -> dict[str, Any]: ...
 def align_to_funnel(
     stacks: list[_Array],

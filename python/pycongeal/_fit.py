@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,12 @@ from pycongeal._status import Status
 # The share of the progress bar that the fit takes; resampling takes the rest.
 FIT_SHARE = 0.8
 _STATUSES = tuple(Status)
+# In the order of the core's flags.
+_PARAMETERS = (
+    *(f"{kind}_{axis}" for kind in ("shift", "rotation", "shear") for axis in "zyx"),
+    *("scale", "stretch", "perspective"),
+)
+LOCKS = ("shift", "rotation", "shear", *_PARAMETERS)
 
 
 class Fit(NamedTuple):
@@ -57,6 +63,8 @@ class Fitter(NamedTuple):
     criterion: str
     bounds: Sequence[float | None]
     workers: int
+    ordered: bool = False
+    lock: str | Iterable[str] = ()
 
     def fit(
         self,
@@ -91,6 +99,8 @@ class Fitter(NamedTuple):
             init=init,
             bounds=[math.inf if bound is None else bound for bound in self.bounds],
             scanner=scanner,
+            ordered=self.ordered,
+            locked=_lock_flags(self.lock),
             workers=self.workers,
             progress=progress,
         )
@@ -103,6 +113,12 @@ class Fitter(NamedTuple):
             features=FEATURES[found["features"]],
             criterion=self.criterion,
         )
+
+
+def _lock_flags(lock: str | Iterable[str]) -> int:
+    given = [lock] if isinstance(lock, str) else lock
+    names = {LOCKS[choice("lock", name, LOCKS)] for name in given}
+    return sum(1 << k for k, one in enumerate(_PARAMETERS) if names & {one, one.split("_")[0]})
 
 
 def item_index(reference: int | np.integer[Any], count: int) -> int:

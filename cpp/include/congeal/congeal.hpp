@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "congeal/funnel.hpp"
+#include "congeal/lock.hpp"
 
 namespace congeal {
 
@@ -42,6 +43,12 @@ struct CongealOptions {
   /// beyond rigid favours the brain, and unless a reference, shape, mask or init fixes the
   /// template's grid, it is the one that the items share or else a new one that holds them all.
   bool scanner = false;
+  /// Whether the items are a series, in which each resembles those next to it. The scene may then
+  /// drift out of view, fade, or slowly turn into another.
+  bool ordered = false;
+  /// Flags from `congeal::lock`. A stack of up to 7 planes never tilts, unless it is one of a set
+  /// of scans that is not ordered.
+  unsigned locked = 0;
 };
 
 struct CongealResult : Alignments {
@@ -56,7 +63,8 @@ struct CongealResult : Alignments {
 
 /// Aligns two or more 2-D or 3-D images to each other by minimising the entropy of their pixel
 /// stacks (Learned-Miller, "Data driven image models through continuous joint alignment", 2006).
-/// `warp` and `mean_image` then give the aligned images and the template.
+/// `warp` and `mean_image` then give the aligned images and the template. Of a large set, a sample
+/// makes the model and the rest goes down its funnel; see parts.hpp.
 CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions& options = {});
 
 }  // namespace congeal

@@ -53,6 +53,8 @@ struct Funnel {
   Standard standard;
   /// As in CongealOptions::bounds.
   std::array<double, 3> bounds{};
+  /// As in CongealOptions::locked.
+  unsigned locked = 0;
   /// An offset and a scale for each channel, where all items share them.
   std::vector<double> tones;
   /// For Features::sift: the clusters' centres, and the inverse of their variance.

@@ -11,6 +11,12 @@ namespace congeal {
 /// For the job of one turn of a parallel loop.
 inline const Execution kOneThread{1, {}};
 
+/// For a step of a call, whose progress runs from `from` to `to` of the whole's.
+inline Execution part_of(const Execution& whole, double from, double to) {
+  if (!whole.progress) return whole;
+  return {whole.workers, [=](double done) { whole.progress(from + (to - from) * done); }};
+}
+
 /// One public call under way: its threads, its progress and its chance to be cancelled.
 class Job {
  public:

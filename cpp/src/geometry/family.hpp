@@ -15,14 +15,18 @@ using Hessian =
 /// shifts, rotations, scale, stretches and shears, perspective.
 class Family {
  public:
-  Family(Model model, int dims);
+  /// It lacks the generators that are `locked`, a set of flags from congeal/lock.hpp. Those refer
+  /// to the orthonormal `axes`.
+  Family(Model model, int dims, unsigned locked = 0, const Matrix& axes = Matrix::Identity());
 
   Model model() const { return model_; }
   int dims() const { return dims_; }
   int size() const { return int(generators_.size()); }
-  /// How many generators, at the front, are shifts and rotations.
-  int rigid_size() const { return std::min(size(), dims_ * (dims_ + 1) / 2); }
+  /// How many generators, at the front, are shifts; and shifts and rotations.
+  int shift_size() const { return shift_size_; }
+  int rigid_size() const { return rigid_size_; }
   const std::vector<Matrix>& generators() const { return generators_; }
+  const std::vector<Matrix>& locked() const { return locked_; }
 
   /// The exponential of the weighted sum of the generators.
   Matrix exp(const Parameters& weights) const;
@@ -33,8 +37,11 @@ class Family {
 
  private:
   Model model_;
-  int dims_;
-  std::vector<Matrix> generators_;
+  int dims_, shift_size_, rigid_size_;
+  std::vector<Matrix> generators_, locked_;
 };
+
+/// The exponential of a matrix that is no larger than a half turn.
+Matrix exponential(const Matrix& log);
 
 }  // namespace congeal

@@ -84,4 +84,21 @@ Matrix limit_pose(const Matrix& pose, int dims, double shift, double radians, do
   return limited;
 }
 
+Matrix without(const Matrix& pose, const std::vector<Matrix>& locked, int dims) {
+  if (locked.empty()) return pose;
+  Matrix parts = pose / pose(3, 3);
+  Polar polar(parts.topLeftCorner<3, 3>(), dims);
+  const Eigen::AngleAxisd turn(polar.rotation);
+  polar.stretches = polar.stretches.array().log();
+  parts.topLeftCorner<3, 3>() =
+      polar.stretch() + Eigen::Matrix3d::Identity().colwise().cross(-turn.angle() * turn.axis());
+  for (const Matrix& generator : locked)
+    parts -= generator * (parts.cwiseProduct(generator).sum() / generator.squaredNorm());
+  Matrix log = Matrix::Zero();
+  log.topLeftCorner<3, 3>() = parts.topLeftCorner<3, 3>() / 2;
+  const Matrix linear = exponential(log - log.transpose()) * exponential(log + log.transpose());
+  parts.topLeftCorner<3, 3>() = linear.topLeftCorner<3, 3>();
+  return parts;
+}
+
 }  // namespace congeal

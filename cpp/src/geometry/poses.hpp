@@ -27,4 +27,8 @@ class PoseSum {
 /// and stretches or shrinks by at most the ratio `scale`.
 Matrix limit_pose(const Matrix& pose, int dims, double shift, double radians, double scale);
 
+/// `pose`, with no part along the `locked` generators in its shift, rotation, stretch or
+/// perspective. Steps along the others alone would stray there, as transforms do not commute.
+Matrix without(const Matrix& pose, const std::vector<Matrix>& locked, int dims);
+
 }  // namespace congeal

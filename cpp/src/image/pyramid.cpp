@@ -51,6 +51,23 @@ Image Pyramid::read(int level, const Box& box, std::vector<Tone> tones) const {
   return read_rung(rung_of_[level], box, std::move(tones));
 }
 
+Image Pyramid::read_sparsely() const {
+  constexpr int kMostRows = 32;
+  ImageView view = view_, mask = mask_;
+  Shape& shape = view.grid.shape;
+  for (int a = 0; a < 2; ++a) {
+    const int step = shape[a] / kMostRows + 1;
+    shape[a] = (shape[a] + step - 1) / step;
+    view.strides[a] *= step, mask.strides[a] *= step;
+  }
+  return congeal::read(view, mask, {shape, Matrix::Identity()}, {{}, shape}, tones_);
+}
+
+void Pyramid::move(const Matrix& by) {
+  for (Rung& rung : rungs_)
+    rung.image.lattice.frame_from_index = by * rung.image.lattice.frame_from_index;
+}
+
 Image Pyramid::read_rung(std::size_t rung, const Box& box, std::vector<Tone> tones) const {
   const Image& stored = rungs_[rung].image;
   const bool as_it_is = tones.empty();

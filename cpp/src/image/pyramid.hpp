@@ -21,6 +21,11 @@ class Pyramid {
   /// A box of a level, with `tones` applied if there are any.
   Image read(int level, const Box& box, std::vector<Tone> tones = {}) const;
   Image read(int level) const { return read(level, {{}, lattice(level).shape}); }
+  /// A few dozen rows of the image itself, evenly spread.
+  Image read_sparsely() const;
+
+  /// Moves the image within the frame.
+  void move(const Matrix& by);
 
  private:
   /// The image after some halvings. A level may need none more than the last, or several.

@@ -115,7 +115,7 @@ CongealResult congeal_with(const std::vector<ImageView>& items, Scorer& scorer,
 
   // The stage takes no step. It only measures, as it does for `congeal`.
   const int coarsest = frame.levels() - 1, level = std::max(coarsest - 1, 0);
-  const Family family(options.model, frame.grid().dims());
+  const Family family = family_of(frame.grid(), plain);
   const Samples samples(level, frame.pixel(level), frame.wanted(level));
   const Recipe recipe(result.features, Criterion::entropy, shard.two_level());
   shard.enter(samples, recipe);

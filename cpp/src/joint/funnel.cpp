@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "core/require.hpp"
+#include "image/defects.hpp"
 #include "image/features.hpp"
 #include "image/filter.hpp"
 #include "joint/inputs.hpp"
@@ -44,7 +45,7 @@ struct Stop {
   Stop(const Funnel::Step& step, const Funnel& funnel, const Frame& frame, const Codebook& codebook,
        Job& job)
       : samples(samples_of(step, frame)),
-        family(step.model, funnel.grid.dims()),
+        family(family_of(funnel.grid, step.model, funnel.locked)),
         recipe(recipe_of(step, funnel, codebook)),
         table(samples, family, int(step.mean.size() / samples.size()), recipe.loss),
         gauge(step.gauge.data()),
@@ -146,6 +147,7 @@ Alignments align_to_funnel(const std::vector<ImageView>& items, const Funnel& fu
   CongealOptions options;
   options.item_masks = given.item_masks, options.init = given.init;
   options.bounds = {funnel.bounds[0], funnel.bounds[1], funnel.bounds[2]};
+  options.locked = funnel.locked;
   require(!items.empty(), "there are no items to align");
   check_items(items, options);
   require(items[0].grid.dims() == funnel.grid.dims(), "the items are ", items[0].grid.dims(),
@@ -159,12 +161,12 @@ Alignments align_to_funnel(const std::vector<ImageView>& items, const Funnel& fu
   std::deque<Stop> stops;
   for (const Funnel::Step& step : funnel.steps)
     stops.emplace_back(step, funnel, frame, codebook, job);
-  if (funnel.scanner && options.init.empty())
-    options.init = starts_against(funnel, items, options, job);
+  Starts starts{options.init, options.init};
+  if (funnel.scanner && options.init.empty()) starts = starts_against(funnel, items, options, job);
+  const Limits limits = limits_of(frame, options.bounds, stops.back().family);
   std::vector<Tone> tones;
   for (std::size_t i = 0; i < funnel.tones.size(); i += 2)
     tones.push_back({funnel.tones[i], funnel.tones[i + 1]});
-  Shard shard(items, options, frame, job, tones);
 
   // Items that merely resemble one another are not searched for, or a 6 would be made a 9.
   const Stop& judge = stops[funnel.standard.step];
@@ -174,21 +176,22 @@ Alignments align_to_funnel(const std::vector<ImageView>& items, const Funnel& fu
       !is_of_edges(judge.recipe.features) && judge.samples.whole()) {
     finder.emplace(judge, job);
   }
-  job.parallel_for(
-      items.size(), 10.0 * stops.back().table.start(stops.back().table.channels),
-      [&](std::size_t i) {
-        if (shard.items[i].usable)
-          pass(shard.items[i], stops, funnel.standard, finder ? &*finder : nullptr, shard.limits);
-      },
-      Job::Counts::yes);
-
-  Alignments result{funnel.grid, {}, {}, {}, {}};
-  for (const Item& item : shard.items) {
-    result.starts.push_back(frame.transform(item.placement, Matrix::Identity()));
-    result.transforms.push_back(frame.transform(item.placement, item.pose));
-    result.status.push_back(status_of(item, item.agreement, funnel.standard));
-    result.scores.push_back(item.agreement.score);
-  }
+  const std::size_t count = items.size();
+  Alignments result{funnel.grid, std::vector<Transform>(count), std::vector<Transform>(count),
+                    std::vector<Status>(count), std::vector<double>(count)};
+  const auto align = [&](std::size_t i) {
+    const Transform* start = starts.turned.empty() ? nullptr : &starts.turned[i];
+    Item item(items[i], options.item_masks.empty() ? ImageView{} : options.item_masks[i],
+              frame.place(items[i].grid, start), inside_padding({items[i]}), tones, frame);
+    if (item.usable) pass(item, stops, funnel.standard, finder ? &*finder : nullptr, limits);
+    result.starts[i] =
+        start ? starts.before[i] : frame.transform(item.placement, Matrix::Identity());
+    result.transforms[i] = frame.transform(item.placement, item.pose);
+    result.status[i] = status_of(item, item.agreement, funnel.standard);
+    result.scores[i] = item.agreement.score;
+  };
+  const Table& finest = stops.back().table;
+  job.parallel_for(count, 10.0 * finest.start(finest.channels), align, Job::Counts::yes);
   job.reach(1);
   return result;
 }
@@ -225,8 +228,8 @@ void check_funnel(const Funnel& funnel) {
           "features change within a level");
     checked_inverse(Matrix(step.frame_from_index.data()), "the funnel's lattice");
     checked_inverse(Matrix(step.gauge.data()), "the funnel's gauge");
-    sound(int(step.prior.size()) == Family(step.model, dims).size() && step.tolerance > 0 &&
-              step.tail > 0,
+    sound(int(step.prior.size()) == family_of(funnel.grid, step.model, funnel.locked).size() &&
+              !step.prior.empty() && step.tolerance > 0 && step.tail > 0,
           "priors do not fit");
     Shape box = step.corners.empty() ? step.shape : step.box;
     sound(*std::min_element(box.begin(), box.end()) > 0 && to_point(box).prod() < 1e8,

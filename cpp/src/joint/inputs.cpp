@@ -10,18 +10,20 @@ namespace {
 
 // The coarsest level keeps at least this many pixels a side: enough to tell one pose from another.
 constexpr double kCoarsestSide2d = 20, kCoarsestSide3d = 12;
+// So few planes cannot show a tilt, and would lose their corners to one.
+constexpr int kMostThinPlanes = 7;
 
 }  // namespace
 
 void check_inputs(const std::vector<ImageView>& items, const CongealOptions& options) {
   require(items.size() >= 2, "congealing needs at least two items, and got ", items.size());
-  require(options.clusters >= 2 && options.clusters <= kernels::Clusters::kMost,
-          "clusters must be from 2 to ", kernels::Clusters::kMost);
   check_items(items, options);
 }
 
 void check_items(const std::vector<ImageView>& items, const CongealOptions& options) {
   const std::size_t count = items.size();
+  require(options.clusters >= 2 && options.clusters <= kernels::Clusters::kMost,
+          "clusters must be from 2 to ", kernels::Clusters::kMost);
   require(options.item_masks.empty() || options.item_masks.size() == count, "item_masks has ",
           options.item_masks.size(), " masks for ", count, " items");
   require(options.init.empty() || options.init.size() == count, "init has ", options.init.size(),
@@ -77,6 +79,47 @@ Frame template_frame(const Grid& grid, const CongealOptions& options) {
   // The edges of distinct objects mislead at a size at which their grey levels still help.
   return {grid, options.mask.value_or(ImageView{}),
           grid.dims() == 2 ? kCoarsestSide2d : kCoarsestSide3d, !is_of_edges(options.features)};
+}
+
+unsigned locked_on(const Grid& grid, const CongealOptions& options) {
+  const Shape& shape = grid.shape;
+  unsigned locked = options.locked;
+  for (int a = 0; a < 3 && grid.dims() == 3 && (options.ordered || !options.scanner); ++a) {
+    const int b = (a + 1) % 3, c = (a + 2) % 3;
+    if (shape[a] > kMostThinPlanes || std::min(shape[b], shape[c]) < 2 * shape[a]) continue;
+    for (const int other : {b, c}) locked |= (lock::rotation_z | lock::shear_z) << other;
+  }
+  return locked;
+}
+
+Family family_of(const Grid& grid, Model model, unsigned locked) {
+  if (!locked) return {model, grid.dims()};
+  // Planes may be skewed, as by a tilted gantry; z is their normal.
+  const Eigen::Matrix3d steps = to_matrix(grid.world_from_index).topLeftCorner<3, 3>();
+  Eigen::Matrix3d axes;
+  axes.col(2) = steps.col(2).normalized();
+  axes.col(0) = steps.col(1).cross(steps.col(2)).normalized();
+  axes.col(1) = axes.col(2).cross(axes.col(0));
+  return {model, grid.dims(), locked, linear_map(axes)};
+}
+
+Family family_of(const Grid& grid, const CongealOptions& options) {
+  Family family = family_of(grid, options.model, locked_on(grid, options));
+  require(family.size() > 0, "lock leaves the model nothing to change");
+  return family;
+}
+
+bool is_bounded(const Bounds& bounds) {
+  return std::isfinite(std::min({bounds.shift, bounds.rotation, bounds.scale}));
+}
+
+Limits limits_of(const Frame& frame, const Bounds& bounds, const Family& family) {
+  return {family.dims(),
+          bounds.shift / frame.radius(),
+          bounds.rotation * double(EIGEN_PI) / 180,
+          bounds.scale,
+          Matrix::Identity(),
+          family.locked()};
 }
 
 }  // namespace congeal

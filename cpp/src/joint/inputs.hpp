@@ -1,7 +1,9 @@
 #pragma once
 
 #include "congeal/congeal.hpp"
+#include "core/parallel.hpp"
 #include "solve/frame.hpp"
+#include "solve/refine.hpp"
 
 namespace congeal {
 
@@ -14,5 +16,15 @@ void check_items(const std::vector<ImageView>& items, const CongealOptions& opti
 Grid template_grid(const std::vector<ImageView>& items, const CongealOptions& options);
 
 Frame template_frame(const Grid& grid, const CongealOptions& options);
+
+/// The flags of all that is locked on this grid, whether the options say so or its thinness does.
+unsigned locked_on(const Grid& grid, const CongealOptions& options);
+/// What may change on this grid, with those flags.
+Family family_of(const Grid& grid, Model model, unsigned locked);
+/// The same under the options. Throws std::invalid_argument if that is nothing.
+Family family_of(const Grid& grid, const CongealOptions& options);
+
+bool is_bounded(const Bounds& bounds);
+Limits limits_of(const Frame& frame, const Bounds& bounds, const Family& family);
 
 }  // namespace congeal

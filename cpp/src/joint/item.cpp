@@ -1,5 +1,7 @@
 #include "joint/item.hpp"
 
+#include <algorithm>
+
 #include "image/features.hpp"
 #include "image/filter.hpp"
 #include "kernels/feature_kernels.hpp"
@@ -29,6 +31,25 @@ int feature_channels(Features features, int channels, int dims, std::size_t cent
          : features == Features::orientation ? directions
          : features == Features::sift        ? whole * int(clusters)
                                              : channels;
+}
+
+Item::Item(ImageView view, ImageView mask, const Matrix& start, const std::optional<Box>& inside,
+           const std::vector<Tone>& common, const Frame& frame)
+    : placement(start) {
+  if (inside) view = crop(view, *inside), mask = crop(mask, *inside);
+  const std::vector<Tone> own = unit_tones(view, mask);
+  usable = member = std::any_of(own.begin(), own.end(), [](Tone tone) { return tone.scale > 0; });
+  if (!usable) return;
+  pyramid = Pyramid(view, mask, placement * translation(to_point(inside.value_or(Box{}).corner)),
+                    common.empty() ? own : common, frame.pixel(0), frame.levels());
+  tones = standard_tones(pyramid.read(frame.levels() - 1));
+}
+
+void Item::restart(const Matrix& gauge) {
+  const Matrix move = (pose * gauge).inverse();
+  placement = move * placement;
+  pyramid.move(move);
+  pose.setIdentity();
 }
 
 Image Item::edge_features(const Lattice& box, int level, const Recipe& recipe) const {

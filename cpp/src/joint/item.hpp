@@ -2,6 +2,7 @@
 
 #include "congeal/congeal.hpp"
 #include "image/gradients.hpp"
+#include "solve/frame.hpp"
 #include "solve/refine.hpp"
 
 namespace congeal {
@@ -30,6 +31,12 @@ int feature_channels(Features features, int channels, int dims, std::size_t cent
 
 /// One member of a set, and where it stands.
 struct Item {
+  Item() = default;
+  /// Of the box `inside` the view, if there is one. `common` tones, unless empty, serve in place of
+  /// the item's own range. `mask` may have no data.
+  Item(ImageView view, ImageView mask, const Matrix& start, const std::optional<Box>& inside,
+       const std::vector<Tone>& common, const Frame& frame);
+
   /// Where its indices start in the frame.
   Matrix placement;
   Pyramid pyramid;
@@ -45,6 +52,9 @@ struct Item {
   Patches patches;
   float* values = nullptr;
   Descent descent;
+
+  /// Makes its start where it now stands, in a frame that `gauge` has moved.
+  void restart(const Matrix& gauge);
 
   Patches extract(const Samples& samples, const Recipe& recipe) const;
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "joint/inputs.hpp"
+
 namespace congeal {
 namespace {
 
@@ -68,6 +70,7 @@ void complete_funnel(const Shard& shard, const Frame& frame, const CongealOption
   funnel.channels = shard.input_channels();
   funnel.two_level = shard.two_level(), funnel.scanner = options.scanner;
   funnel.bounds = {options.bounds.shift, options.bounds.rotation, options.bounds.scale};
+  funnel.locked = locked_on(frame.grid(), options);
   for (const Tone& tone : shard.common_tones())
     funnel.tones.insert(funnel.tones.end(), {tone.offset, tone.scale});
   const Matrix last = shard.gauge() * shard.limits.anchor.inverse();

@@ -5,6 +5,7 @@
 #include "core/median.hpp"
 #include "image/defects.hpp"
 #include "image/features.hpp"
+#include "joint/inputs.hpp"
 
 namespace congeal {
 namespace {
@@ -15,17 +16,6 @@ constexpr double kMostTwoLevelGreyness = 0.3;
 constexpr std::size_t kGreynessItems = 7;
 // An item's own bookkeeping takes about as long as this many pixels.
 constexpr double kItemOverhead = 500;
-
-// A few dozen rows, evenly spread and unsmoothed.
-Image read_sparsely(ImageView view, ImageView mask, const std::vector<Tone>& tones) {
-  constexpr int kMostRows = 32;
-  for (int a = 0; a < 2; ++a) {
-    const int step = view.grid.shape[a] / kMostRows + 1;
-    view.grid.shape[a] = (view.grid.shape[a] + step - 1) / step;
-    view.strides[a] *= step, mask.strides[a] *= step;
-  }
-  return read(view, mask, {view.grid.shape, Matrix::Identity()}, {{}, view.grid.shape}, tones);
-}
 
 // Bins, and the caller's features, mean the same in every item: they take the median item's range.
 std::vector<Tone> median_tones(const std::vector<std::vector<Tone>>& tones) {
@@ -50,42 +40,46 @@ void Shard::for_each_item(double pixels, Body body) {
 }
 
 Shard::Shard(const std::vector<ImageView>& inputs, const CongealOptions& options,
-             const Frame& frame, Job& job, std::vector<Tone> common)
+             const Frame& frame, Job& job)
     : items(inputs.size()),
-      limits{frame.grid().dims(), options.bounds.shift / frame.radius(),
-             options.bounds.rotation * double(EIGEN_PI) / 180, options.bounds.scale},
+      limits(limits_of(frame, options.bounds, family_of(frame.grid(), options))),
       job_(job),
       reference_(options.reference),
-      input_channels_(inputs[0].channels),
-      common_tones_(std::move(common)) {
+      input_channels_(inputs[0].channels) {
   const double pixels = double(frame.grid().size()) * inputs[0].channels;
-  std::vector<ImageView> views = inputs, masks = options.item_masks;
-  masks.resize(views.size());
   const std::optional<Box> inside = inside_padding(inputs);
-  std::vector<std::vector<Tone>> tones(items.size());
-  job.parallel_for(std::ptrdiff_t(items.size()), pixels / 4, [&](std::ptrdiff_t i) {
-    items[i].placement =
-        frame.place(views[i].grid, options.init.empty() ? nullptr : &options.init[i]);
-    if (inside) views[i] = crop(views[i], *inside), masks[i] = crop(masks[i], *inside);
-    tones[i] = unit_tones(views[i], masks[i]);
-    items[i].usable = items[i].member =
-        std::any_of(tones[i].begin(), tones[i].end(), [](Tone tone) { return tone.scale > 0; });
-  });
-  if (options.features == Features::bins || options.features == Features::given)
+  const auto mask = [&](std::size_t i) {
+    return options.item_masks.empty() ? ImageView{} : options.item_masks[i];
+  };
+  if (options.features == Features::bins || options.features == Features::given) {
+    std::vector<std::vector<Tone>> tones(items.size());
+    job.parallel_for(items.size(), pixels / 4, [&](std::size_t i) {
+      const Box box = inside.value_or(Box{{}, inputs[i].grid.shape});
+      tones[i] = unit_tones(crop(inputs[i], box), crop(mask(i), box));
+    });
     common_tones_ = median_tones(tones);
-  if (!common_tones_.empty()) tones.assign(items.size(), common_tones_);
+  }
 
-  const Matrix from_crop = translation(to_point(inside.value_or(Box{}).corner));
   std::vector<double> greynesses(items.size(), NAN);
   const std::size_t stride = (items.size() + kGreynessItems - 1) / kGreynessItems;
-  for_each_item(2 * pixels, [&](Item& item, std::size_t i) {
-    item.pyramid = Pyramid(views[i], masks[i], item.placement * from_crop, tones[i], frame.pixel(0),
-                           frame.levels());
-    item.tones = standard_tones(item.pyramid.read(frame.levels() - 1));
-    if (i % stride == 0) greynesses[i] = greyness(read_sparsely(views[i], masks[i], tones[i]));
+  job.parallel_for(items.size(), 2 * pixels + kItemOverhead, [&](std::size_t i) {
+    const Transform* start = options.init.empty() ? nullptr : &options.init[i];
+    items[i] = {inputs[i], mask(i),       frame.place(inputs[i].grid, start),
+                inside,    common_tones_, frame};
+    if (items[i].usable && i % stride == 0)
+      greynesses[i] = greyness(items[i].pyramid.read_sparsely());
   });
   two_level_ = median(greynesses) < kMostTwoLevelGreyness;
 }
+
+Shard::Shard(std::vector<Item> some, const Shard& whole, std::optional<int> reference, Job& job)
+    : items(std::move(some)),
+      limits(whole.limits),
+      job_(job),
+      reference_(reference),
+      two_level_(whole.two_level_),
+      input_channels_(whole.input_channels_),
+      common_tones_(whole.common_tones_) {}
 
 std::vector<const float*> Shard::members(std::size_t first, std::size_t step) const {
   std::vector<const float*> values;

@@ -18,9 +18,10 @@ struct Motion {
 /// pass between a shard and the rest.
 class Shard {
  public:
-  /// `tones`, unless empty, serve every item in place of its own range.
   Shard(const std::vector<ImageView>& inputs, const CongealOptions& options, const Frame& frame,
-        Job& job, std::vector<Tone> tones = {});
+        Job& job);
+  /// Of `some` items that were taken from `whole`, of which `reference` keeps its pose.
+  Shard(std::vector<Item> some, const Shard& whole, std::optional<int> reference, Job& job);
 
   std::vector<Item> items;
   Limits limits;

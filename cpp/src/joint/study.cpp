@@ -18,11 +18,14 @@ std::vector<std::size_t> a_few(const std::vector<std::size_t>& all) {
   return few;
 }
 
+bool same_grid(const Grid& a, const Grid& b) {
+  return a.shape == b.shape &&
+         to_matrix(a.world_from_index).isApprox(to_matrix(b.world_from_index), 1e-5);
+}
+
 bool share_grid(const std::vector<ImageView>& items) {
-  return std::all_of(items.begin(), items.end(), [&first = items[0].grid](const ImageView& item) {
-    return item.grid.shape == first.shape &&
-           to_matrix(item.grid.world_from_index).isApprox(to_matrix(first.world_from_index), 1e-5);
-  });
+  return std::all_of(items.begin(), items.end(),
+                     [&](const ImageView& item) { return same_grid(item.grid, items[0].grid); });
 }
 
 struct Layout {
@@ -44,9 +47,9 @@ Orienter::Found find(const Orienter& orienter, const Sketch& sketch) {
   return near.score < kSure ? orienter.find(sketch, true) : near;
 }
 
-// Bounds are from the start, so a search would defeat them.
-bool may_search(const Bounds& bounds) {
-  return std::isinf(bounds.shift) && std::isinf(bounds.rotation);
+// Bounds and locks are from the start, so a search would defeat them.
+bool may_search(const CongealOptions& options) {
+  return std::isinf(options.bounds.shift) && std::isinf(options.bounds.rotation) && !options.locked;
 }
 
 /// Turns the scans to match one of them. The template then has the reference's pose in the world,
@@ -198,8 +201,7 @@ Study::Study(const std::vector<ImageView>& items, const CongealOptions& options,
     for (const Sketch& sketch : sketches)
       layout.places.push_back(translation(shared ? sketch.centre : centre));
     const Layout unturned = layout;
-    if (may_search(options.bounds))
-      layout = orient(sketches, layout.members, options, grid.dims(), job);
+    if (may_search(options)) layout = orient(sketches, layout.members, options, grid.dims(), job);
     if (!options.reference && !options.mask && !options.shape && !shared)
       grid = grid_around(items, sketches, layout);
     if (options.shape && !options.reference && !options.mask) {
@@ -227,22 +229,24 @@ Study::Study(const std::vector<ImageView>& items, const CongealOptions& options,
   if (!options.mask && options.model > Model::rigid) mask = body_mask(sketches, layout, grid, job);
 }
 
-std::vector<Transform> starts_against(const Funnel& funnel, const std::vector<ImageView>& items,
-                                      const CongealOptions& options, Job& job) {
+Starts starts_against(const Funnel& funnel, const std::vector<ImageView>& items,
+                      const CongealOptions& options, Job& job) {
   const Sketch mean(ImageView(funnel.sketch.data(), funnel.sketch_grid), {});
   if (mean.is_blank()) return {};
   const int dims = funnel.grid.dims();
   const Orienter orienter(mean, funnel.steps.back().model, dims);
   const Matrix index_from_sketch =
       to_matrix(funnel.grid.world_from_index).inverse() * translation(mean.centre);
-  std::vector<Transform> starts(items.size());
+  Starts starts{std::vector<Transform>(items.size()), std::vector<Transform>(items.size())};
   job.parallel_for(items.size(), 1e6, [&](std::size_t i) {
     const Sketch sketch(items[i], options.item_masks.empty() ? ImageView{} : options.item_masks[i]);
-    const bool searched = may_search(options.bounds) && !sketch.is_blank();
+    const bool searched = may_search(options) && !sketch.is_blank();
     const Matrix pose = searched ? find(orienter, sketch).pose : Matrix::Identity();
-    starts[i] = to_transform(index_from_sketch * pose.inverse() * translation(-sketch.centre) *
-                                 to_matrix(items[i].grid.world_from_index),
-                             dims);
+    const Matrix centred = translation(-sketch.centre) * to_matrix(items[i].grid.world_from_index);
+    const bool in_place = same_grid(items[i].grid, funnel.grid);
+    starts.before[i] = in_place ? Transform(dims) : to_transform(index_from_sketch * centred, dims);
+    starts.turned[i] = searched ? to_transform(index_from_sketch * pose.inverse() * centred, dims)
+                                : starts.before[i];
   });
   return starts;
 }

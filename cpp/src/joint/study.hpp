@@ -18,8 +18,13 @@ struct Study {
   std::vector<std::uint8_t> mask;
 };
 
+/// As those of a Study.
+struct Starts {
+  std::vector<Transform> before, turned;
+};
+
 /// A start for each new scan, turned to match the sketch in a funnel of scans.
-std::vector<Transform> starts_against(const Funnel& funnel, const std::vector<ImageView>& items,
-                                      const CongealOptions& options, Job& job);
+Starts starts_against(const Funnel& funnel, const std::vector<ImageView>& items,
+                      const CongealOptions& options, Job& job);
 
 }  // namespace congeal

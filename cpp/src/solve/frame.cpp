@@ -80,7 +80,7 @@ Matrix Frame::place(const Grid& grid, const Transform* start) const {
     scale.tail(grid.dims()) /= radius_;
     return scaling(scale) * centred(grid);
   }
-  const Matrix placement = lattice_.frame_from_index * to_matrix(*start);
+  const Matrix placement = place(*start);
   // A homography may have any scale, but pixel sizes are read from the matrix.
   const Matrix unit = placement / placement.row(3).dot((to_point(grid.shape) / 2).homogeneous());
   checked_inverse(unit, "init");

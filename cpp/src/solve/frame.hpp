@@ -20,8 +20,15 @@ class Frame {
   /// Where an image's indices lie in the frame: under `start`, which takes them to the template's,
   /// or if that is null with the centres coinciding.
   Matrix place(const Grid& grid, const Transform* start) const;
+  Matrix place(const Transform& start) const {
+    return lattice_.frame_from_index * to_matrix(start);
+  }
   /// From an image's indices to the template's, given its pose (from the template to the image).
   Transform transform(const Matrix& placement, const Matrix& pose) const;
+  /// The pose that takes an image from `start` to `end`.
+  Matrix pose(const Transform& start, const Transform& end) const {
+    return place(start) * place(end).inverse();
+  }
 
   /// Level 0 is the finest.
   int levels() const { return levels_; }

@@ -4,7 +4,9 @@
 
 namespace congeal {
 
-Matrix Limits::apply(const Matrix& pose) const {
+Matrix Limits::apply(const Matrix& wanted) const {
+  const Matrix pose =
+      locked.empty() ? wanted : without(wanted * anchor.inverse(), locked, dims) * anchor;
   if (std::isinf(shift) && std::isinf(radians) && std::isinf(scale)) return pose;
   return limit_pose(anchor * pose.inverse(), dims, shift, radians, scale).inverse() * anchor;
 }

@@ -11,6 +11,8 @@ struct Limits {
   int dims;
   double shift = HUGE_VAL, radians = HUGE_VAL, scale = HUGE_VAL;
   Matrix anchor = Matrix::Identity();
+  /// The generators along which it may not move at all.
+  std::vector<Matrix> locked{};
 
   Matrix apply(const Matrix& pose) const;
 };

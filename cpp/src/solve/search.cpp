@@ -72,7 +72,7 @@ std::vector<std::pair<float, Shape>> highest_peaks(const float* scores, const Sh
 std::vector<Matrix> rotations(const Family& family, double radians) {
   std::vector<Matrix> turns{Matrix::Identity()};
   const int steps = family.dims() == 2 ? 12 : 2;
-  for (int k = family.dims(); k < family.rigid_size(); ++k) {
+  for (int k = family.shift_size(); k < family.rigid_size(); ++k) {
     for (int step = 1; step <= steps && (step - 0.5) * kTurn <= radians; ++step) {
       const Parameters turn = Parameters::Unit(family.size(), k) * step * kTurn;
       turns.push_back(family.exp(turn));

@@ -1,4 +1,4 @@
-#include "congeal/congeal.hpp"
+#include "joint/together.hpp"
 
 #include "joint/common_ground.hpp"
 #include "joint/funnel.hpp"
@@ -7,7 +7,6 @@
 #include "joint/precision.hpp"
 #include "joint/rescue.hpp"
 #include "joint/study.hpp"
-#include "joint/subset.hpp"
 #include "joint/verdict.hpp"
 #include "solve/focus.hpp"
 
@@ -27,14 +26,6 @@ constexpr double kFewestSamples = 1 << 15;
 constexpr double kLeastSignal = 0.4;
 // Below this score, the scans of different people have no finer detail in common.
 constexpr double kLeastLikeness = 0.7;
-// Edges have so many channels that a large set falls out of the cache in every sweep. The models of
-// this many faces align others within 2% as well as those of 300 do.
-constexpr std::size_t kMostEdgeItems = 64;
-
-Execution part_of(const Execution& whole, double from, double to) {
-  if (!whole.progress) return whole;
-  return {whole.workers, [=](double done) { whole.progress(from + (to - from) * done); }};
-}
 
 double tolerance_below(int level, const Precision& precision) {
   const double noise = std::min(kErrorShare * 2 * precision.error, kShiftTolerance);
@@ -53,8 +44,10 @@ void close(Stage& stage, CongealResult& result) {
 }
 
 // Congeals the shard from the coarsest level to the finest, and judges the outcome.
-void descend(Shard& shard, const Frame& frame, const Family& family, const CongealOptions& options,
-             Job& job, CongealResult& result) {
+void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Job& job,
+             CongealResult& result) {
+  const Family family = family_of(frame.grid(), options),
+               shifts = family_of(frame.grid(), Model::translation, options.locked);
   const int coarsest = frame.levels() - 1, judged = std::max(coarsest - 1, 0);
   const auto wanted = [&](int level) { return frame.wanted(level, shard.limits.anchor); };
   const auto whole = [&](int level) { return Samples(level, frame.pixel(level), wanted(level)); };
@@ -79,11 +72,11 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
     recipe.of_scans = options.scanner, recipe.codebook = &codebook;
     shard.enter(samples, recipe);
     if (level == coarsest) {
-      const Family shifts(Model::translation, family.dims());
-      Stage first(shard, samples, shifts, recipe, kShiftTolerance, job);
+      Stage first(shard, samples, shifts.size() > 0 ? shifts : family, recipe, kShiftTolerance,
+                  job);
       first.score();
       verdict.meet(shard.items);
-      if (!of_edges || level > 0) first.settle(), close(first, result);
+      if ((!of_edges || level > 0) && shifts.size() > 0) first.settle(), close(first, result);
     }
     Stage stage(shard, samples, family, recipe, tolerance, job);
     stage.settle();
@@ -115,22 +108,19 @@ void descend(Shard& shard, const Frame& frame, const Family& family, const Conge
   verdict.report(shard.items, constrained, options.reference, result);
 }
 
-CongealResult congeal_onto(const Grid& grid, const std::vector<ImageView>& items,
-                           const CongealOptions& options, Job& job) {
-  const Frame frame = template_frame(grid, options);
-  const Family family(options.model, frame.grid().dims());
-  Shard shard(items, options, frame, job);
+}  // namespace
 
+CongealResult fit_shard(Shard& shard, const Frame& frame, const CongealOptions& options, Job& job) {
   CongealResult result;
   result.grid = frame.grid();
   result.features = options.features != Features::automatic ? options.features
                     : shard.two_level()                     ? Features::intensity
                                                             : Features::contrast;
-  descend(shard, frame, family, options, job, result);
+  descend(shard, frame, options, job, result);
   complete_funnel(shard, frame, options, result.funnel);
 
   const Matrix to_output = shard.limits.anchor.inverse();
-  for (std::size_t i = 0; i < items.size(); ++i) {
+  for (std::size_t i = 0; i < shard.items.size(); ++i) {
     const Item& item = shard.items[i];
     const bool stays = !item.usable || int(i) == options.reference;
     result.starts.push_back(frame.transform(item.placement, Matrix::Identity()));
@@ -141,44 +131,30 @@ CongealResult congeal_onto(const Grid& grid, const std::vector<ImageView>& items
   return result;
 }
 
-CongealResult congeal_scans(const std::vector<ImageView>& items, const CongealOptions& options) {
+CongealResult fit_onto(const Grid& grid, const std::vector<ImageView>& items,
+                       const CongealOptions& options, Job& job) {
+  const Frame frame = template_frame(grid, options);
+  Shard shard(items, options, frame, job);
+  return fit_shard(shard, frame, options, job);
+}
+
+CongealResult fit_together(const std::vector<ImageView>& items, const CongealOptions& options) {
   Job job(options.execution);
-  const Study study(items, options, job);
   CongealOptions planned = options;
-  planned.init = study.starts;
-  if (!study.mask.empty()) planned.mask = ImageView(study.mask.data(), study.grid);
-  CongealResult result = congeal_onto(study.grid, items, planned, job);
-  if (!study.before.empty()) result.starts = study.before;
-  return result;
-}
-
-CongealResult congeal_edges(const Grid& grid, const std::vector<ImageView>& items,
-                            CongealOptions options) {
-  Subset subset(items, options, kMostEdgeItems);
-  const double share = double(subset.items.size()) / items.size();
-  subset.options.execution = part_of(options.execution, 0, share);
-  options.execution = part_of(options.execution, share, 1);
-  Job job(subset.options.execution);
-  std::vector<std::uint8_t> ground;
-  if (!options.mask) ground = common_ground(grid, subset.items, subset.options, job);
-  if (!ground.empty()) subset.options.mask = ImageView(ground.data(), grid);
-  CongealResult result = congeal_onto(grid, subset.items, subset.options, job);
-  if (share == 1) return result;
-  if (result.funnel.steps.empty())
-    return congeal_onto(grid, items, options, job);  // Those were blank.
-  extend(subset, items, options, result);
-  return result;
-}
-
-}  // namespace
-
-CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions& options) {
-  check_inputs(items, options);
-  if (options.scanner) return congeal_scans(items, options);
+  if (options.scanner) {
+    const Study study(items, options, job);
+    planned.init = study.starts;
+    if (!study.mask.empty()) planned.mask = ImageView(study.mask.data(), study.grid);
+    CongealResult result = fit_onto(study.grid, items, planned, job);
+    if (!study.before.empty()) result.starts = study.before;
+    return result;
+  }
   const Grid grid = template_grid(items, options);
-  if (is_of_edges(options.features)) return congeal_edges(grid, items, options);
-  Job job(options.execution);
-  return congeal_onto(grid, items, options, job);
+  std::vector<std::uint8_t> ground;
+  if (is_of_edges(options.features) && !options.mask)
+    ground = common_ground(grid, items, options, job);
+  if (!ground.empty()) planned.mask = ImageView(ground.data(), grid);
+  return fit_onto(grid, items, planned, job);
 }
 
 }  // namespace congeal

@@ -1,0 +1,114 @@
+#include "congeal/parts.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/require.hpp"
+#include "joint/gauge.hpp"
+#include "joint/inputs.hpp"
+#include "joint/together.hpp"
+#include "sensor/pattern.hpp"
+#include "series/series.hpp"
+
+namespace congeal {
+namespace {
+
+// The options for some of a set's items, among which the reference may not be.
+CongealOptions among(const std::vector<ImageView>& items, const Indices& indices,
+                     CongealOptions options) {
+  require(!items.empty() && items.size() == indices.size(), "there are ", items.size(),
+          " items for ", indices.size(), " indices");
+  const auto found = std::find(indices.begin(), indices.end(), options.reference.value_or(-1));
+  options.reference = std::nullopt;
+  if (found != indices.end()) options.reference = int(found - indices.begin());
+  check_items(items, options);
+  return options;
+}
+
+// For items that have no funnel to pass through, as the sample was blank.
+Alignments left_alone(const std::vector<ImageView>& items, const Grid& grid,
+                      const CongealOptions& options) {
+  const Frame frame = template_frame(grid, {});
+  Alignments left{grid,
+                  {},
+                  {},
+                  std::vector(items.size(), Status::underconstrained),
+                  std::vector(items.size(), 0.0)};
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const Matrix placement =
+        frame.place(items[i].grid, options.init.empty() ? nullptr : &options.init[i]);
+    left.starts.push_back(frame.transform(placement, Matrix::Identity()));
+  }
+  left.transforms = left.starts;
+  return left;
+}
+
+// Puts what is known of each item in its place in the set.
+void gather(const Part& part, Alignments& whole) {
+  for (std::size_t k = 0; k < part.indices.size(); ++k) {
+    const std::size_t i = part.indices[k];
+    whole.transforms.at(i) = part.transforms.at(k), whole.starts[i] = part.starts.at(k);
+    whole.status[i] = part.status.at(k), whole.scores[i] = part.scores.at(k);
+  }
+}
+
+}  // namespace
+
+Lead fit_sample(const std::vector<ImageView>& items, const Plan& plan,
+                const CongealOptions& given) {
+  const CongealOptions options = among(items, plan.sample, given);
+  Job job(options.execution);
+  Lead lead;
+  lead.count = plan.count;
+  if (!options.scanner) lead.pattern = find_pattern(items, options.item_masks, options.model, job);
+  if (options.ordered) {
+    lead.sample.grid = template_grid(items, options);
+    return lead;
+  }
+  static_cast<CongealResult&>(lead.sample) =
+      fit_together(clear(items, lead.pattern, job).views, options);
+  lead.sample.indices = plan.sample;
+  return lead;
+}
+
+Part fit_part(const std::vector<ImageView>& items, const Indices& indices, const Lead& lead,
+              const CongealOptions& given) {
+  const CongealOptions options = among(items, indices, given);
+  const Funnel& funnel = lead.sample.funnel;
+  Job job(options.execution);
+  const Cleared cleared = clear(items, lead.pattern, job);
+  Part part;
+  if (options.ordered) {
+    part = fit_stretch(cleared.views, lead.sample.grid, options, items.size() < lead.count, job);
+  } else {
+    static_cast<Alignments&>(part) =
+        funnel.steps.empty()
+            ? left_alone(items, lead.sample.grid, options)
+            : align_to_funnel(cleared.views, funnel,
+                              {options.item_masks, options.init, options.execution});
+  }
+  part.indices = indices;
+  return part;
+}
+
+CongealResult join_parts(const Lead& lead, const std::vector<Part>& parts,
+                         const CongealOptions& options) {
+  std::size_t count = lead.sample.indices.size();
+  for (const Part& part : parts) count += part.indices.size();
+  require(count == lead.count, "the parts hold ", count, " of the set's ", lead.count, " items");
+  CongealResult result = lead.sample;
+  if (parts.empty()) return result;
+
+  result.transforms.resize(count), result.starts.resize(count);
+  result.status.resize(count), result.scores.resize(count);
+  gather(lead.sample, result);
+  for (const Part& part : parts) gather(part, result);
+  if (options.ordered) {
+    join_stretches(parts, options, result);
+  } else if (!options.reference && !is_bounded(options.bounds)) {
+    reframe(mean_pose(result, options), result);
+  }
+  return result;
+}
+
+}  // namespace congeal

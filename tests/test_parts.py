@@ -1,0 +1,63 @@
+"""The core's steps, which let a set be fitted a part at a time."""
+
+import math
+import pickle
+
+import numpy as np
+import pytest
+
+import pycongeal as pc
+from bench import planted
+from pycongeal import _core
+
+OPTIONS = {
+    "world_from_index": np.eye(3)[None],
+    **dict.fromkeys(["shape", "reference", "init", "progress"]),
+    **dict.fromkeys(["features", "criterion", "locked"], 0),
+    "model": 1,
+    "clusters": 16,
+    "mask": [],
+    "item_masks": [],
+    "bounds": [math.inf] * 3,
+    "scanner": False,
+    "workers": 2,
+}
+
+
+@pytest.fixture(scope="module")
+def many():
+    rng = np.random.default_rng(0)
+    poses = planted.random_poses(60, (32, 32), rng, shift=2, degrees=4)
+    frames = planted.render(planted.texture((48, 48), rng), poses, (32, 32))
+    chosen = rng.integers(60, size=1300)
+    return frames[chosen] + rng.normal(0, 0.01, (1300, 32, 32)).astype("f4"), poses[chosen]
+
+
+def sent(message):
+    return pickle.loads(pickle.dumps(message))
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_the_steps_give_what_one_call_does(many, ordered):
+    stack, options = many[0][:, None, :, :, None], OPTIONS | {"ordered": ordered}
+    sample, parts = _core.plan_parts(len(stack), stack.shape[1:4], **options)
+    assert len(sample) < len(stack)
+    if not ordered:
+        parts = [parts[0][100:], parts[0][:100]]
+    lead = sent(_core.fit_sample([stack[sample]], sample, len(stack), **options))
+    fitted = [sent(_core.fit_part([stack[part]], part, lead, **options)) for part in parts[::-1]]
+    joined, whole = _core.join_parts(lead, fitted, **options), _core.congeal([stack], **options)
+    np.testing.assert_array_equal(joined["transforms"], whole["transforms"])
+    assert joined["status"] == whole["status"]
+    with pytest.raises(ValueError, match="of the set's 1300 items"):
+        _core.join_parts(lead, fitted[1:], **options)
+
+
+@pytest.mark.parametrize("reference", [None, 777])
+def test_items_outside_the_sample_are_aligned_as_well(many, reference):
+    frames, poses = many
+    result = pc.congeal(frames, model="rigid", reference=reference)
+    assert result.ok.all()
+    assert planted.errors(result.transforms, poses, (32, 32)).max() < 0.1
+    moved = np.array([t([15.5, 15.5]) - 15.5 for t in result.transforms])
+    np.testing.assert_allclose(moved[reference] if reference else moved.mean(0), 0, atol=1e-6)
