@@ -133,7 +133,8 @@ def test_options_reach_the_library(monkeypatch):
     congeal(
         "in -o out --features contrast --criterion variance --spacing 1 2 --shape 40 50 "
         "--max-shift 5 --max-rotation 6 --max-scale 1.2 --order 3 --fill 9 --workers 1 "
-        "--reference 2 --init first --mask mask.png --item-masks masks.npy"
+        "--reference 2 --init first --mask mask.png --item-masks masks.npy "
+        "--no-ordered --lock shift_x --channels 0 GFP --extent union"
     )
     assert_array_equal(seen.pop("mask"), FRAMES[0] > 9, strict=True)
     assert_array_equal(seen.pop("item_masks"), FRAMES > 0, strict=True)
@@ -152,6 +153,10 @@ def test_options_reach_the_library(monkeypatch):
         "workers": 1,
         "reference": 2,
         "init": list(read_transforms("first").transforms),
+        "ordered": False,
+        "lock": ["shift_x"],
+        "channels": [0, "GFP"],
+        "extent": "union",
         "channel_axis": None,
         "progress": None,
     }

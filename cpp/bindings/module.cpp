@@ -4,6 +4,7 @@
 namespace congeal::python {
 void bind_blend(py::module_& module);
 void bind_congeal_with(py::module_& module);
+void bind_extent(py::module_& module);
 void bind_one_shot(py::module_& module);
 void bind_signals(py::module_& module);
 void bind_layout(py::module_& module);
@@ -21,6 +22,7 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_compound(module);
   congeal::python::bind_blend(module);
   congeal::python::bind_congeal_with(module);
+  congeal::python::bind_extent(module);
   congeal::python::bind_one_shot(module);
   congeal::python::bind_signals(module);
   congeal::python::bind_layout(module);

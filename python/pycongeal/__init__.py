@@ -12,6 +12,7 @@ from pycongeal._bias import BiasResult, remove_bias
 from pycongeal._compound import CompoundResult, compound
 from pycongeal._congeal import congeal
 from pycongeal._congeal_with import congeal_with
+from pycongeal._drift import Drift
 from pycongeal._funnel import Funnel
 from pycongeal._mosaic import mosaic
 from pycongeal._mosaic_result import MosaicResult
@@ -33,6 +34,7 @@ __all__ = [
     "BiasResult",
     "CompoundResult",
     "CongealResult",
+    "Drift",
     "Funnel",
     "Located",
     "MosaicResult",

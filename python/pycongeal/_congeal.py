@@ -3,18 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pycongeal._arrays import Array, ChannelAxis, as_pixels, mask_stack
+from pycongeal._channels import Channels, channel_indices, chosen_channels
 from pycongeal._congeal_scans import congeal_scans
+from pycongeal._drift import Drift
+from pycongeal._extent import Window, within_extent
 from pycongeal._feature_maps import FeatureMaps, Maps
 from pycongeal._fit import FIT_SHARE, Fit, Fitter, item_index
 from pycongeal._funnel import Funnel
-from pycongeal._items import Image, Items, ItemSet, gather_items, init_matrices, listed, mask_stacks
+from pycongeal._items import (
+    Image,
+    Items,
+    ItemSet,
+    Metadata,
+    gather_items,
+    init_matrices,
+    is_set,
+    listed,
+    mask_stacks,
+    read_paths,
+)
 from pycongeal._options import (
+    EXTENTS,
     MODELS,
     ORDERS,
     Fill,
@@ -39,6 +53,9 @@ def congeal(
     items: Items,
     *,
     model: str = "auto",
+    ordered: bool | None = None,
+    lock: str | Iterable[str] = (),
+    channels: Channels = None,
     features: str | FeatureMaps = "auto",
     clusters: int = 16,
     criterion: str = "entropy",
@@ -48,12 +65,14 @@ def congeal(
     reference: int | Image | None = None,
     init: Iterable[Transform] | None = None,
     shape: Sequence[int] | None = None,
+    extent: str = "same",
     max_shift: float | None = None,
     max_rotation: float | None = None,
     max_scale: float | None = None,
     order: int = 1,
     fill: Fill = 0,
     channel_axis: ChannelAxis = "auto",
+    axes: str | None = None,
     workers: int | None = None,
     progress: Progress = None,
 ) -> CongealResult:
@@ -65,8 +84,21 @@ def congeal(
         Two or more 2-D or 3-D images, of any sizes. NaN and infinite pixels count as missing.
         Scans (nibabel images, NIfTI or MGZ files, or a folder of those) are aligned in world
         millimetres, whatever their grids. A 4-D scan is a time series, and each volume an item.
+        In an ImageJ or OME hyperstack, T counts the items, and Z and C belong to each.
     model : {"auto", "translation", "rigid", "similarity", "affine", "homography"}
-        What may change; "auto" is affine, or rigid for a time series. Homographies are for 2-D.
+        What may change; "auto" is affine, or rigid if `ordered` or for a file with a time axis.
+        Homographies are for 2-D.
+    ordered : bool, optional
+        Whether the items are a series, in which neighbours are alike: a time-lapse or serial
+        sections. It may then drift beyond the field of view. By default it is true for one file
+        with a time axis. If it is True, the planes of a lone volume's file are the items.
+    lock : str or sequence of str
+        What may not change, though the model has it: "shift", "rotation" or "shear", each also
+        with "_x", "_y" or "_z" for one axis; "scale", "stretch" or "perspective". x is along
+        columns, y rows and z planes, so "rotation_z" is the turn in the plane.
+    channels : int, str or a sequence of them, optional
+        The channels that drive the fit, by index from 0, or by the name that a file gives them; by
+        default all. Every channel moves.
     features : {"auto", "intensity", "contrast", "bins", "orientation", "sift", "given"}, or maps
         What is compared: grey levels up to a gain and an offset; local contrast, which ignores
         shading; or soft histogram bins, which assume no shape of distribution. "auto" takes
@@ -88,7 +120,8 @@ def congeal(
         the template.
     spacing : sequence of float, optional
         The size of a pixel along each axis, so that "rigid" means rigid in physical space.
-        Transforms stay in index units. Scans have theirs in their headers.
+        Transforms stay in index units. By default it is what ImageJ or OME files state. Scans have
+        theirs in their headers.
     reference : int, array_like, or for scans a nibabel image or path, optional
         The item, or a further image, whose frame and grid the output takes. By default the output
         has the items' mean pose.
@@ -98,14 +131,21 @@ def congeal(
     shape : sequence of int, optional
         The template's spatial shape; by default the reference's, or the median of the items'. The
         grid of scans is cropped or padded to it.
+    extent : {"same", "union", "common"}
+        The output's field of view: the template's; one that holds every `ok` item; or the largest
+        box that they all cover. Transforms and the funnel lead to that grid.
     max_shift, max_rotation, max_scale : float, optional
-        How far an item may move from its start: at the centre, in pixels or the units of
-        `spacing`; in degrees; and as a ratio in any direction, such as 1.2.
+        How far an item may move from its start: at the centre, in pixels or the units of a
+        `spacing` that is given; in degrees; and as a ratio in any direction, such as 1.2. Where a
+        file states the spacing, a shift is measured in widths of a pixel.
     order, fill
         How `aligned` is resampled, as in `warp`. For arrays, `fill` may be "template": that leaves
         no false edges, as is best before recognition or PCA.
     channel_axis : int, None or "auto"
         The axis of one item that holds channels. By default the last, if its length is 1, 3 or 4.
+    axes : str, optional
+        For paths of TIFF and .npy files, a letter for each of their axes, such as "TZYX", as in
+        `io.read_images`.
     workers : int, optional
         Threads to use; by default every CPU that the process may use. The result is the same.
     progress : callable, optional
@@ -116,10 +156,17 @@ def congeal(
     CongealResult
         An item that is blank or does not belong is flagged there, and raises nothing.
 
+    Raises
+    ------
+    ValueError
+        Also if there is no common extent, or the union is over 100 times the size of an item. The
+        error's attribute ``result`` then holds the fit, with ``extent="same"``.
+
     Notes
     -----
-    Items must overlap by about half or more. Similar but distinct objects, such as the faces of
-    different people, must start within a fraction of their size, and want a `mask`.
+    Items, or in a series neighbours, must overlap by about half or more. Similar but distinct
+    objects, such as the faces of different people, must start within a fraction of their size,
+    and want a `mask`.
 
     References
     ----------
@@ -128,29 +175,42 @@ def congeal(
     """
     choice("model", model, MODELS)
     choice("order", order, ORDERS)
+    choice("ordered", ordered, (None, True, False))
+    if choice("extent", extent, EXTENTS) and shape is not None:
+        raise ValueError(f"give shape or extent={extent!r}, not both")
     bounds = max_shift, max_rotation, max_scale
     maps = None if isinstance(features, str) else features
     kind = features if isinstance(features, str) else "given"
-    fitter = Fitter(model, kind, clusters, criterion, bounds, thread_count(workers))
     items = listed(items)
     scans = as_scans(items, workers)
-    if scans and maps is not None:
-        raise TypeError("feature maps go with arrays, and the items are scans")
-    run = congeal_scans if scans else partial(_congeal_arrays, maps=maps)
-    return run(
-        scans or items,  # type: ignore[arg-type]
-        fitter,
-        mask=mask,
-        item_masks=item_masks,
-        spacing=spacing,
-        reference=reference,
-        init=init,
-        shape=shape,
-        order=order,
-        fill=fill,
-        channel_axis=channel_axis,
-        progress=progress,
-    )
+    if scans and (maps is not None or channels is not None or axes is not None):
+        raise TypeError("feature maps, channels and axes go with arrays, and the items are scans")
+    if scans:
+        timed = len(scans) == 1 < len(scans[0].stack)
+    else:
+        items = read_paths(items, axes, workers, ordered=bool(ordered))
+        timed = Metadata.of(items).has_time_axis
+    ordered = timed if ordered is None else bool(ordered)
+    if model == "auto" and (ordered or timed):
+        model = "rigid"
+    lock = lock if isinstance(lock, str) else tuple(lock)
+    fitter = Fitter(model, kind, clusters, criterion, bounds, thread_count(workers), ordered, lock)
+    options: dict[str, Any] = {
+        "mask": mask,
+        "item_masks": item_masks,
+        "spacing": spacing,
+        "reference": reference,
+        "init": init,
+        "shape": shape,
+        "extent": extent,
+        "order": order,
+        "fill": fill,
+        "channel_axis": channel_axis,
+        "progress": progress,
+    }
+    if scans:
+        return congeal_scans(scans, fitter, **options)
+    return _congeal_arrays(items, fitter, maps=maps, channels=channels, **options)
 
 
 def _congeal_arrays(
@@ -158,12 +218,14 @@ def _congeal_arrays(
     fitter: Fitter,
     *,
     maps: FeatureMaps | None,
+    channels: Channels,
     mask: Any,
     item_masks: Any,
     spacing: ArrayLike | None,
     reference: Any,
     init: Iterable[Transform] | None,
     shape: Sequence[int] | None,
+    extent: str,
     order: int,
     fill: Fill,
     channel_axis: ChannelAxis,
@@ -179,10 +241,16 @@ def _congeal_arrays(
         raise TypeError("with feature maps, reference must be an index")
     elif reference is not None:  # An image joins the set as a further item.
         stacks, reference = [*stacks, _reference_stack(reference, given)], count
+    if channels is not None and maps is not None:
+        raise TypeError("feature maps are fitted in place of the items' channels; drop channels")
+    if channels is not None and given.layout.channel_axis is None and not is_set(items):
+        raise ValueError("channels is given, but the items have none; name their channel_axis")
+    stated, every = Metadata.of(items), stacks[0].shape[-1]
+    chosen = channel_indices(channels, every, stated.channel_names)
+    world, stated = _placement(spacing, stated, ndim)
 
     run = fitter._replace(model=fitter.model.replace("auto", "affine")).fit
     grid = None if shape is None else (1, *spatial_shape(shape, ndim))[-3:]
-    world = spacing_matrix(spacing, ndim)
     settings: dict[str, Any] = {
         "world_from_index": world[None],
         "mask": None if mask is None else mask_stack(mask, ndim, "mask"),
@@ -192,11 +260,36 @@ def _congeal_arrays(
         "progress": part_of(progress, 0, FIT_SHARE),
     }
     if maps is None:
-        fit = run(stacks, count, shape=grid, **settings)
+        fit = run(chosen_channels(stacks, chosen), count, shape=grid, **settings)
     else:
         fit = Maps(maps, given).fit(run, grid or stacks[0].shape[1:4], **settings)
         fit.funnel["from_maps"] = world
-    return arrays_result(given, masks, fit, Funnel._of(fit), order, fill, fitter.workers, progress)
+    fit.fields.update(ordered=fitter.ordered, spacing=stated.spacing)
+    if len(chosen) < every:
+        fit.fields["channels"] = tuple(chosen)
+        fit.funnel["fitted_channels"] = np.isin(range(every), chosen)
+    if fitter.ordered:
+        origin = fit.members[0] if reference in (None, count) else reference
+        own = [s.shape[4 - ndim : 4] for s in given.stacks for _ in range(len(s))][origin]
+        fit.fields["drift"] = Drift.of(fit, origin, own, stated)
+
+    def result(window: Window | None) -> CongealResult:
+        placed = window.onto(fit) if window else fit
+        funnel = Funnel._of(placed, window=window)
+        return arrays_result(given, masks, placed, funnel, order, fill, fitter.workers, progress)
+
+    return within_extent(extent, given.stacks, fit.matrices, fit.members, result)
+
+
+def _placement(spacing: ArrayLike | None, stated: Metadata, ndim: int) -> tuple[Array, Metadata]:
+    """Return the map from indices to the fit's world, and the sizes that it stands for."""
+    if spacing is not None:
+        world = spacing_matrix(spacing, ndim)
+        return world, stated._replace(spacing=tuple(world.diagonal()[:-1].tolist()), unit=None)
+    if stated.spacing is None or len(stated.spacing) != ndim:  # channel_axis overrules a file.
+        return spacing_matrix(None, ndim), stated._replace(spacing=None, unit=None)
+    # Only the proportions count, so that max_shift is in pixels whatever a file states.
+    return spacing_matrix(np.divide(stated.spacing, stated.spacing[-1]), ndim), stated
 
 
 def arrays_result(

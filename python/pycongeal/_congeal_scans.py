@@ -9,6 +9,7 @@ import numpy as np
 
 from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._deferred import Deferred
+from pycongeal._extent import Window, within_extent
 from pycongeal._fit import FIT_SHARE, Fit, Fitter, item_index
 from pycongeal._funnel import Funnel
 from pycongeal._grid import Grid
@@ -26,6 +27,7 @@ from pycongeal._world import (
     item_names,
     masks_on,
     one_scan,
+    placements,
     to_index,
     world_starts,
 )
@@ -46,6 +48,7 @@ def congeal_scans(
     reference: Any,
     init: Iterable[Transform] | None,
     shape: Sequence[int] | None,
+    extent: str,
     order: int,
     fill: Fill,
     channel_axis: ChannelAxis,
@@ -73,8 +76,18 @@ def congeal_scans(
         grid = grid.unsheared()
     if shape is not None:
         grid = grid.resized(shape)
-    fit, funnel = fit._replace(matrices=matrices, starts=starts), Funnel._of(fit, grid)
-    return scans_result(scans, masks, fit, grid, funnel, order, fill, fitter.workers, progress)
+    fit = fit._replace(matrices=matrices, starts=starts)
+    fit.fields["ordered"] = fitter.ordered
+
+    def result(window: Window | None) -> CongealResult:
+        placed = grid.window(*window) if window else grid
+        funnel = Funnel._of(fit, placed)
+        return scans_result(
+            scans, masks, fit, placed, funnel, order, fill, fitter.workers, progress
+        )
+
+    indices = to_index(matrices, placements(scans), grid)
+    return within_extent(extent, [scan.stack for scan in scans], indices, fit.members, result)
 
 
 def scans_result(
@@ -101,6 +114,7 @@ def scans_result(
         return grid.from_stack(_mean(*moved.viewed(starts), gains, fit.members, workers))
 
     images = tuple(scan.moved(stack, grid) for scan, stack in zip(scans, aligned, strict=True))
+    timed = series or fit.fields.get("ordered")
     return CongealResult(
         transforms=Transform._trusted(matrices, "world"),
         aligned=images[0] if series else images,
@@ -110,7 +124,7 @@ def scans_result(
         channel_axis=None,
         names=item_names(scans),
         funnel=funnel,
-        motion=Motion.of(matrices, grid) if series else None,
+        motion=Motion.of(matrices, grid, fit.fields["ok"]) if timed else None,
         **fit.fields,
     )
 

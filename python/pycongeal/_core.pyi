@@ -19,6 +19,9 @@ def warp(
     progress: _Progress,
     /,
 ) -> None: ...
+def extent(
+    shapes: Sequence[Sequence[int]], matrices: _Array, common: bool, /
+) -> tuple[list[int], list[int]] | None: ...
 def mean_image(
     stacks: list[_Array], valid: list[_Array], chosen: Sequence[int], out: _Array, workers: int, /
 ) -> None: ...

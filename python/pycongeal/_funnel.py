@@ -9,10 +9,20 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis
+from pycongeal._channels import chosen_channels
+from pycongeal._extent import Window
 from pycongeal._feature_maps import FeatureMaps, Maps
 from pycongeal._fit import FIT_SHARE, Fit
 from pycongeal._grid import Grid
-from pycongeal._items import Items, ItemSet, gather_items, init_matrices, listed, mask_stacks
+from pycongeal._items import (
+    Items,
+    ItemSet,
+    gather_items,
+    init_matrices,
+    listed,
+    mask_stacks,
+    read_paths,
+)
 from pycongeal._options import ORDERS, Fill, Progress, choice, part_of, thread_count
 from pycongeal._scans import Scan, as_scans
 from pycongeal._storage import StrPath, load_npz, save_npz
@@ -51,10 +61,15 @@ class Funnel:
         self._arrays = arrays
         self.model, self.features, self.criterion = (str(arrays[name]) for name in _CHOICES)
         self.shape = tuple(arrays["output_shape"].tolist())
+        # Only a run with an extent, or with chosen channels, stores these two.
+        corner = arrays.get("output_corner", np.zeros(len(self.shape), int))
+        self._window = Window(corner, (1, *self.shape)[-3:])
+        fitted = arrays.get("fitted_channels")
+        self._fitted = None if fitted is None else tuple(np.flatnonzero(fitted).tolist())
 
     @classmethod
-    def _of(cls, fit: Fit, grid: Grid | None = None) -> Funnel | None:
-        """Return the funnel of a fit, whose output for scans lies on `grid`."""
+    def _of(cls, fit: Fit, grid: Grid | None = None, window: Window | None = None) -> Funnel | None:
+        """Return the funnel of a fit, whose output lies on `grid` for scans, or in `window`."""
         if not fit.funnel["steps"].item():
             return None
         ndim = len(fit.world_from_index) - 1
@@ -62,6 +77,8 @@ class Funnel:
         arrays["output_shape"] = np.array(fit.shape[-ndim:] if grid is None else grid.shape)
         if grid is not None:
             arrays |= {"output_affine": grid.affine, "output_code": np.array(grid.code)}
+        if window is not None:
+            arrays["output_corner"] = window.corner
         return cls(arrays)
 
     def align(
@@ -74,6 +91,7 @@ class Funnel:
         order: int = 1,
         fill: Fill = 0,
         channel_axis: ChannelAxis = "auto",
+        axes: str | None = None,
         workers: int | None = None,
         progress: Progress = None,
     ) -> CongealResult:
@@ -82,10 +100,11 @@ class Funnel:
         Parameters
         ----------
         items : array_like of shape (N, *shape), or a sequence of arrays, nibabel images or paths
-            One or more, of the kind that made the funnel and with pixels of the same size.
+            One or more, of the kind that made the funnel and with pixels of the same size. They
+            have all of its items' channels, of which the same ones drive the fit.
         features : feature maps or a callable, optional
             Needed if, and only if, the funnel was made from such.
-        item_masks, init, order, fill, channel_axis, workers, progress
+        item_masks, init, order, fill, channel_axis, axes, workers, progress
             As in `congeal`.
 
         Returns
@@ -104,6 +123,7 @@ class Funnel:
         threads, items = thread_count(workers), listed(items)
         options = {"workers": threads, "progress": part_of(progress, 0, FIT_SHARE)}
         scans = as_scans(items, workers)
+        items = read_paths(scans or items, axes, workers)
         if bool(scans) != ("output_affine" in self._arrays):
             kinds = ["arrays or pictures", "scans"][:: -1 if scans else 1]
             raise TypeError(f"the items are {kinds[0]}, but the funnel was made from {kinds[1]}")
@@ -117,18 +137,27 @@ class Funnel:
         count, ndim = given.size, len(self.shape)
         masks = [] if item_masks is None else mask_stacks(item_masks, count, ndim, "item_masks")
         starts = None if init is None else init_matrices(init, count, ndim)
+        if starts is not None:
+            starts = np.linalg.inv(self._window.shift) @ starts
         world = self._arrays["world_from_index"].reshape(1, ndim + 1, ndim + 1)
         settings: dict[str, Any] = {"item_masks": masks, "init": starts, **options}
         if features is None:
-            fit = self._fit(given.stacks, count, world_from_index=world, **settings)
+            stacks = given.stacks
+            if self._fitted is not None:
+                stacks = chosen_channels(stacks, self._fitted)
+            fit = self._fit(stacks, count, world_from_index=world, **settings)
         else:
             spacing = self._arrays["from_maps"][None]
             shape = (1, *self.shape)[-3:]
             fit = Maps(features, given).fit(self._fit, shape, world_from_index=spacing, **settings)
+        fit = self._window.onto(fit)
+        fit.fields["channels"] = self._fitted
         return arrays_result(given, masks, fit, self, order, fill, threads, progress)
 
     def _gather(self, items: Items, axis: ChannelAxis, workers: int, fitted: bool) -> ItemSet:
         ndim, channels = len(self.shape), self._arrays["channels"].item()
+        if self._fitted is not None:
+            channels = len(self._arrays["fitted_channels"])
         made = f"{ndim}-D items" + f" with {channels} channels" * (fitted and channels > 1)
         if isinstance(items, np.ndarray):
             if fitted and items.ndim == ndim + (channels > 1):
@@ -141,6 +170,8 @@ class Funnel:
         given = gather_items(items, axis, workers, "a funnel", fewest=1)
         if given.layout.ndim != ndim:
             raise ValueError(f"the items are {given.layout.ndim}-D, but the funnel takes {made}")
+        if self._fitted is not None and (found := given.stacks[0].shape[-1]) != channels:
+            raise ValueError(f"the items have {found} channel(s), but the funnel takes {made}")
         return given
 
     def _fit(self, stacks: list[Array], count: int, **options: Any) -> Fit:
@@ -184,7 +215,15 @@ class Funnel:
             if "steps" not in arrays:
                 raise ValueError("not a funnel")
             _core.check_funnel(arrays)
-            return cls(arrays)
+            funnel, fitted = cls(arrays), arrays.get("fitted_channels")
+            corner = funnel._window.corner
+            if corner.shape != (len(funnel.shape),) or corner.dtype.kind != "i":
+                raise ValueError("the funnel is damaged: output_corner is malformed")
+            if fitted is not None and (
+                fitted.ndim != 1 or np.count_nonzero(fitted) != arrays["channels"].item()
+            ):
+                raise ValueError("the funnel is damaged: fitted_channels is malformed")
+            return funnel
 
         return load_npz(path, parse, max_bytes=_MAX_BYTES)
 

@@ -24,6 +24,21 @@ Items: TypeAlias = "Image | Iterable[Image]"
 _CHANNEL_COUNTS = (1, 3, 4)
 
 
+class Metadata(NamedTuple):
+    """What files say of their items; the fields are those of `io.ImageSet`."""
+
+    has_time_axis: bool = False
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
+    interval: float | None = None
+    channel_names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, items: object) -> Metadata:
+        """Return what `items` state, which is nothing unless they are an `ImageSet`."""
+        return cls(*(getattr(items, name) for name in cls._fields)) if is_set(items) else cls()
+
+
 class ItemSet(NamedTuple):
     """Items of one pixel type: a single stack, or a stack for each."""
 
@@ -49,21 +64,33 @@ def listed(items: Any) -> Any:
     return list(items) if isinstance(items, Iterable) and not hasattr(items, "__len__") else items
 
 
+def is_set(items: object) -> bool:
+    """Return whether `items` is an `ImageSet`. If `io` has not been imported, it is not."""
+    io = sys.modules.get("pycongeal.io")
+    return io is not None and isinstance(items, io.ImageSet)
+
+
+def read_paths(items: Any, axes: str | None, workers: int | None, *, ordered: bool = False) -> Any:
+    """Return one or more paths as an `ImageSet`, and other items as they are."""
+    paths = [items] if isinstance(items, str | os.PathLike) else items
+    if isinstance(paths, list | tuple) and paths and isinstance(paths[0], str | os.PathLike):
+        from pycongeal.io._images import gather, read_files
+
+        return gather(read_files(paths, axes=axes, workers=workers, ordered=ordered))
+    if axes is not None:
+        raise TypeError(
+            "axes is for the paths of TIFF and .npy files; an array has its items first, and "
+            "channel_axis names its channels"
+        )
+    return items
+
+
 def read_items(items: Items, channel_axis: ChannelAxis, workers: int | None, name: str) -> Groups:
     """Read or convert the argument `name`, a plural."""
-    given: Any = items
-    if isinstance(given, str | os.PathLike):
-        given = [given]
-    elif not isinstance(given, Iterable):
-        raise TypeError(f"{name} must be an array, or a list of arrays or paths, not {given!r}")
-    given = listed(given)
-    if isinstance(given, list | tuple) and given and isinstance(given[0], str | os.PathLike):
-        from pycongeal.io import read_images
-
-        given = read_images(given, workers=workers)
-    # Files say what their axes are.
-    io = sys.modules.get("pycongeal.io")
-    if io and isinstance(given, io.ImageSet) and channel_axis == "auto":
+    if not isinstance(items, os.PathLike | Iterable):
+        raise TypeError(f"{name} must be an array, or a list of arrays or paths, not {items!r}")
+    given = read_paths(listed(items), None, workers)
+    if is_set(given) and channel_axis == "auto":  # Files say what their axes are.
         channel_axis = given.channel_axis
 
     if hasattr(given, "shape"):
@@ -96,7 +123,8 @@ def gather_items(
         least = f"two {name}" if fewest > 1 else f"one {name[:-1]}"
         raise ValueError(
             f"{call} needs at least {least}, and got {count}; an image or a volume is one "
-            f"{name[:-1]}. To take the planes of a volume as the {name}, pass its array"
+            f"{name[:-1]}. To take the planes of a volume as the {name}, pass its array, or "
+            "read its file with the axes named, such as axes='TYX'"
         )
     shapes = [group.shape[1:] for group in groups]
     layout = _layout(shapes, channel_axis, count, call)

@@ -35,6 +35,8 @@ class Motion:
         Radians about x, y and z, right-handed.
     centre : ndarray of shape (3,)
         The middle of the template's field of view, in RAS millimetres.
+    ok : ndarray of bool, optional
+        False for a flagged volume, whose motion is a best guess, and is not plotted.
 
     References
     ----------
@@ -46,19 +48,14 @@ class Motion:
     translations: Array
     rotations: Array
     centre: Array
+    ok: Array | None = None
 
     @classmethod
-    def of(cls, matrices: Array, grid: Grid) -> Motion:
+    def of(cls, matrices: Array, grid: Grid, ok: Array | None = None) -> Motion:
         """Return the motion that world transforms onto `grid` undo."""
         poses = np.linalg.inv(grid.in_3d(matrices, grid))[:, :3]
         centre = grid.affine @ [*(np.array(grid.shape) - 1) / 2, 1]
-        turns = nearest_orthogonal(poses[..., :3])
-        angles = [
-            np.arctan2(turns[:, 2, 1], turns[:, 2, 2]),
-            np.arctan2(-turns[:, 2, 0], np.hypot(turns[:, 2, 1], turns[:, 2, 2])),
-            np.arctan2(turns[:, 1, 0], turns[:, 0, 0]),
-        ]
-        return cls(poses @ centre - centre[:3], np.column_stack(angles), centre[:3])
+        return cls(poses @ centre - centre[:3], euler_angles(poses[..., :3]), centre[:3], ok)
 
     @property
     def framewise_displacement(self) -> Array:
@@ -92,3 +89,14 @@ class Motion:
             f"Motion({len(steps) + 1} volumes, framewise displacement mean {steps.mean():.3f} mm, "
             f"largest {steps.max():.3f} mm)"
         )
+
+
+def euler_angles(matrices: Array) -> Array:
+    """Return the radians about each axis, in turn, of the rotations nearest to 3x3 matrices."""
+    turns = nearest_orthogonal(matrices)
+    angles = [
+        np.arctan2(turns[:, 2, 1], turns[:, 2, 2]),
+        np.arctan2(-turns[:, 2, 0], np.hypot(turns[:, 2, 1], turns[:, 2, 2])),
+        np.arctan2(turns[:, 1, 0], turns[:, 0, 0]),
+    ]
+    return np.column_stack(angles)

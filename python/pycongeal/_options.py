@@ -24,6 +24,7 @@ FEATURES = ("auto", "intensity", "contrast", "bins", "orientation", "sift", "giv
 METHODS = ("auto", "lk", "clkn", "features")
 CRITERIA = ("entropy", "variance")
 ORDERS = (0, 1, 3)
+EXTENTS = ("same", "union", "common")
 
 
 def choice(name: str, value: object, choices: Sequence[object]) -> int:

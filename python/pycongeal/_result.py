@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pycongeal._arrays import Array
+from pycongeal._drift import Drift
 from pycongeal._motion import Motion
 from pycongeal._status import Status
 from pycongeal._transform import Transform
@@ -57,7 +58,17 @@ class CongealResult:
         The run's models, through which new items can be aligned; None if all items were blank,
         and from `congeal_with`.
     motion : Motion or None
-        For a lone time series, the translations, rotations and framewise displacement.
+        For a series of scans, the translations, rotations and framewise displacement.
+    ordered : bool
+        Whether the items were fitted as a series.
+    drift : Drift or None
+        For a series of arrays, the shifts and rotations over time, as a table and a plot.
+    extent : str
+        Which field of view the template's grid is: "same", "union" or "common".
+    spacing : tuple of float, or None
+        For arrays, the size of a pixel that the fit used: as given, or as the files state it.
+    channels : tuple of int, or None
+        The channels that drove the fit, if only some did.
     """
 
     transforms: tuple[Transform, ...]
@@ -76,6 +87,11 @@ class CongealResult:
     names: tuple[str, ...] = ()
     motion: Motion | None = None
     funnel: Funnel | None = None
+    ordered: bool = False
+    drift: Drift | None = None
+    extent: str = "same"
+    spacing: tuple[float, ...] | None = None
+    channels: tuple[int, ...] | None = None
 
     def plot(self) -> Image:
         """Return a picture of the mean before and after, above some of the aligned items."""

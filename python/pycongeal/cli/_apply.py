@@ -203,8 +203,11 @@ def _holds_points(path: Path, ndim: int, axes: str | None) -> bool:
 def _move_images(
     folder: Path, inputs: list[Path], moves: _Moves, options: argparse.Namespace, console: Console
 ) -> int:
+    sections = moves.ndim == 2 and len(moves.moves) > 1
     with console.progress("reading") as progress:
-        read = read_files(inputs, axes=options.axes, workers=options.workers, progress=progress)
+        read = read_files(
+            inputs, axes=options.axes, workers=options.workers, progress=progress, ordered=sections
+        )
     console.note(*read.notes)
     first = next(iter(read.files.values()))
     if len(first.layout.spatial_axes) != moves.ndim:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import pycongeal as pc
-from pycongeal._options import CRITERIA, FEATURES, MODELS
+from pycongeal._options import CRITERIA, EXTENTS, FEATURES, MODELS
 from pycongeal.cli import _images, _scan_set, _scan_verbs
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._matching import find_reference
@@ -23,6 +23,7 @@ SUMMARY = "align a set of images or volumes with one another"
 # Options that `pycongeal.congeal` takes just as they were typed.
 _PASSED_ON = (
     *("model", "features", "clusters", "criterion", "spacing", "shape"),
+    *("ordered", "lock", "channels", "extent"),
     *("max_shift", "max_rotation", "max_scale", "order", "fill", "workers"),
 )
 
@@ -37,6 +38,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument_group("fit").add_argument
     add("--model", choices=MODELS, default="auto", help="auto: affine, or rigid for a time series")
+    add(
+        "--ordered",
+        action=argparse.BooleanOptionalAction,
+        help="the items are a time-lapse or serial sections (default: if one file has a time axis)",
+    )
+    add("--lock", metavar="NAME", nargs="+", default=(), help="hold fixed: rotation, shift_z, ...")
+    add("--channels", metavar="C", type=_channel, nargs="+", help="fit these, from 0 or by name")
+    add("--extent", choices=EXTENTS, default="same", help="the output's field of view")
     add("--features", choices=FEATURES, default="auto", help="what is compared at a pixel")
     add("--clusters", metavar="N", type=int, default=16, help="for --features sift")
     add("--criterion", choices=CRITERIA, default="entropy", help="how a pixel stack is scored")
@@ -44,7 +53,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--init", metavar="TRANSFORMS", type=Path, help="start from an earlier result")
     add("--mask", metavar="IMAGE", type=Path, help="where to look, in the template's frame")
     add("--item-masks", metavar="PATH", type=Path, nargs="+", help="each item's valid pixels")
-    add("--spacing", metavar="SIZE", type=float, nargs="+", help="pixel size along each axis")
+    add(
+        "--spacing",
+        metavar="SIZE",
+        type=float,
+        nargs="+",
+        help="pixel sizes, in place of the file's",
+    )
     add("--max-shift", metavar="PIXELS", type=float, help="in the units of --spacing; mm for scans")
     add("--max-rotation", metavar="DEGREES", type=float, help="largest turn of an item")
     add("--max-scale", metavar="RATIO", type=float, help="largest change of size, such as 1.2")
@@ -52,19 +67,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _scan_set.add_arguments(parser)
 
 
+def _channel(text: str) -> int | str:
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
 def run(options: argparse.Namespace, console: Console) -> Exit:
     typed = {name: getattr(options, name) for name in _PASSED_ON}
     if scans := _scan_set.find(options.inputs):
         return _scan_verbs.congeal(scans, typed, options, console)
     output = OutputFolder(options.output, force=options.force)
-    files, images = _images.read_set(options, console)
+    files, images = _images.read_set(options, console, ordered=bool(options.ordered))
     _images.check_several(files, images, "congealing")
+    if options.ordered is None and [f.layout.item_axis for f in files.values()] in (["I"], ["Q"]):
+        console.note("the pages are taken as a set in no order; for a time-lapse, pass --ordered")
     given = SettingFiles(images, options)
     settings = _read_settings(options, images, given) | typed
     output.protect([*(file.path for file in files.values()), *given.paths])
 
-    with console.progress("aligning") as progress:
-        result = pc.congeal(images, channel_axis=images.channel_axis, progress=progress, **settings)
+    result = _images.congeal(images, console, channel_axis=images.channel_axis, **settings)
     return write(output, result, files, images, options, console)
 
 
@@ -78,7 +98,6 @@ def write(
 ) -> Exit:
     """Write and report the result of congealing or of a funnel."""
     saved = _images.describe(images, result.template.shape, result, result.scores)
-    chosen = {"model": result.model, "features": result.features, "criterion": result.criterion}
 
     def moved(index: int, file: ImageFile, item: Array) -> Array:
         if item is images[index] and item.dtype == result.aligned.dtype:
@@ -89,9 +108,17 @@ def write(
         _images.write_files(folder / "aligned", files, moved, options.workers, console)
         _write_overview(folder, result, images, files)
         _images.write_funnel(folder, result, options)
-        record = {**chosen, "spacing": options.spacing and tuple(options.spacing)}
+        if result.drift:
+            result.drift.save(folder / "drift.csv")
+            result.drift.plot().save(folder / "drift.png", compress_level=1)
+        record = {
+            **_images.choices(result),
+            "spacing": result.spacing,
+            "unit": images.unit if result.spacing and not options.spacing else None,
+            "channels": result.channels,
+        }
         _transforms.write_transforms(folder / _transforms.FILE_NAME, saved, record)
-    return _images.report(console, saved, chosen, options.output, "left out of the template")
+    return _images.report_set(console, result, saved, options)
 
 
 def _read_settings(

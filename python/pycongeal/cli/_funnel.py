@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--item-masks", metavar="PATH", type=Path, nargs="+", help="each item's valid pixels")
     _images.add_arguments(parser, shape=False)
     _scan_set.add_arguments(parser)
-    parser.set_defaults(spacing=None)
+    parser.set_defaults(spacing=None, extent="same")
 
 
 def run(options: argparse.Namespace, console: Console) -> Exit:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import pycongeal as pc
+from pycongeal._extent import ExtentError
 from pycongeal._options import thread_count
 from pycongeal.cli._console import Console, Exit
 from pycongeal.io import ImageSet, TransformSet, _npy
@@ -42,15 +43,22 @@ def add_arguments(parser: argparse.ArgumentParser, *, shape: bool = True) -> Non
 
 
 def read_set(
-    options: argparse.Namespace, console: Console
+    options: argparse.Namespace, console: Console, *, ordered: bool = False
 ) -> tuple[dict[str, ImageFile], ImageSet]:
     """Read the inputs of a fit, as they are stored and as they are compared."""
     with console.progress("reading") as progress:
         inputs = sorted(options.inputs, key=natural_key)
-        read = read_files(inputs, axes=options.axes, workers=options.workers, progress=progress)
+        read = read_files(
+            inputs, axes=options.axes, workers=options.workers, progress=progress, ordered=ordered
+        )
     images = gather(read)
     console.note(*images.notes)
-    if images.spatial_ndim == 3 and not options.spacing and options.verb != "funnel":
+    known = (
+        options.spacing
+        or options.verb == "funnel"
+        or (options.verb == "congeal" and images.spacing)
+    )
+    if images.spatial_ndim == 3 and not known:
         console.note("voxels are taken as cubes; if they are not, pass --spacing")
     return read.files, images
 
@@ -64,8 +72,16 @@ def warp_stored(
 ) -> Array:
     """Move one of a file's items; palette indices are never blended."""
     order = options.order if file.palette is None else 0
-    fill, workers = options.fill, options.workers
-    moved: Array = pc.warp(item, transform, shape=shape, order=order, fill=fill, workers=workers)
+    axis = -1 if item.ndim > transform.ndim else None
+    moved: Array = pc.warp(
+        item,
+        transform,
+        shape=shape,
+        order=order,
+        fill=options.fill,
+        channel_axis=axis,
+        workers=options.workers,
+    )
     return moved
 
 
@@ -113,6 +129,30 @@ def write_floats(
         Image.fromarray(levels).save(stem.with_suffix(".png"), compress_level=1)
 
 
+def choices(result: pc.CongealResult) -> dict[str, Any]:
+    """Return what a run used, for the summary and for transforms.json."""
+    names = ["model", "features", "criterion", "ordered"] + ["extent"] * (result.extent != "same")
+    return {name: getattr(result, name) for name in names}
+
+
+def congeal(items: Any, console: Console, **settings: Any) -> pc.CongealResult:
+    """Call `pycongeal.congeal`. An extent that does not exist does not cost the fit."""
+    try:
+        with console.progress("aligning") as progress:
+            return pc.congeal(items, progress=progress, **settings)
+    except ExtentError as error:
+        console.note(f"written with --extent same, as {error}")
+        return error.result
+
+
+def report_set(
+    console: Console, result: pc.CongealResult, saved: TransformSet, options: argparse.Namespace
+) -> Exit:
+    """Tell how congealing or a funnel went."""
+    fate, short = "left out of the template", result.extent != options.extent
+    return report(console, saved, choices(result), options.output, fate, short=short)
+
+
 def write_funnel(folder: Path, result: pc.CongealResult, options: argparse.Namespace) -> None:
     if options.verb == "congeal" and result.funnel is not None:
         result.funnel.save(folder / FUNNEL_FILE)
@@ -138,22 +178,35 @@ def check_several(files: dict[str, ImageFile], images: ImageSet, job: str) -> No
     kind = "volume" if images.spatial_ndim == 3 else "image"
     axes, cure = file.layout.axes, f"{job} needs two or more"
     if axes[0] in "ZCS":
-        cure += f"; if its first axis counts frames, pass --axes T{axes[1:]}"
+        cure += f"; if its first axis counts frames or sections, pass --axes T{axes[1:]}"
     raise ValueError(f"{file.path} is one {kind} (axes {axes}), and {cure}")
 
 
 def report(
-    console: Console, saved: TransformSet, chosen: dict[str, str], output: Path, fate: str
+    console: Console,
+    saved: TransformSet,
+    chosen: dict[str, Any],
+    output: Path,
+    fate: str,
+    *,
+    short: bool = False,
 ) -> Exit:
-    """Tell how a fit went; `fate` says what became of flagged items."""
+    """Tell how a fit went; `fate` says what became of flagged items.
+
+    `short` means that the result is not all that was asked for.
+    """
     flagged = {saved.names[i]: saved.status[i] for i, ok in enumerate(saved.ok) if not ok}
     total, aligned = len(saved.names), len(saved.names) - len(flagged)
-    how = ", ".join(f"{key} {value}" for key, value in chosen.items())
+    how = ", ".join(
+        key if value is True else f"{key} {value}" for key, value in chosen.items() if value
+    )
     summary = f"Aligned {aligned} of {total} items ({how}) into {output}"
     if flagged:
         listed = [f"{name} ({status})" for name, status in flagged.items()]
         summary += f"\nFlagged, and {fate}: {abridge(listed, 10)}"
-    status = Exit.DONE if not flagged else Exit.SOME_FLAGGED if aligned else Exit.NO_ALIGNMENT
+    status = (
+        Exit.DONE if not (flagged or short) else Exit.SOME_FLAGGED if aligned else Exit.NO_ALIGNMENT
+    )
     return console.finish(
         status, summary, output=str(output), items=total, aligned=aligned, flagged=flagged, **chosen
     )

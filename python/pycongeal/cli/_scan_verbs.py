@@ -32,8 +32,7 @@ def congeal(
     output.protect(p for p in (*given.paths, reference, options.mask) if isinstance(p, Path))
     scans: Any = given.scans
     files: dict[str, Any] = {"reference": reference, "mask": options.mask, "item_masks": masks}
-    with console.progress("aligning") as progress:
-        result = pc.congeal(scans, init=starts, progress=progress, **files, **settings)
+    result = _images.congeal(scans, console, init=starts, **files, **settings)
     return write_set(output, result, given, options, console)
 
 
@@ -47,7 +46,7 @@ def write_set(
     """Write and report the result of congealing or of a funnel."""
     grid = Grid.of(result.template, "the template")
     saved = given.describe(grid, result.transforms, result.status, result.scores)
-    chosen = {"model": result.model, "features": result.features, "criterion": result.criterion}
+    chosen = _images.choices(result)
     with output.staging() as folder:
         aligned = result.aligned if isinstance(result.aligned, tuple) else [result.aligned]
         given.write(folder, saved, result.template, chosen, aligned)
@@ -59,7 +58,7 @@ def write_set(
             result.motion.plot().save(folder / "motion.png", compress_level=1)
             centre = ", ".join(f"{value:.2f}" for value in result.motion.centre)
             console.note(f"the rotations in motion.tsv are about RAS ({centre}) mm")
-    return _images.report(console, saved, chosen, options.output, "left out of the template")
+    return _images.report_set(console, result, saved, options)
 
 
 def align(

@@ -12,7 +12,7 @@ from pycongeal._transform import Transform
 from pycongeal.cli._matching import pair
 from pycongeal.io import ImageSet, _transforms, read_images
 from pycongeal.io._file import Array
-from pycongeal.io._images import SUFFIXES
+from pycongeal.io._images import SUFFIXES, gather, read_files
 from pycongeal.io._paths import find_files, natural_key
 
 
@@ -44,7 +44,8 @@ class SettingFiles:
         self.paths += found
         # The masks are laid out like the items, less any channels.
         axes = self._options.axes and self._options.axes.upper().replace("C", "").replace("S", "")
-        stored = read_images(found, axes=axes, workers=self._options.workers)
+        flat = self._images.spatial_ndim == 2
+        stored = gather(read_files(found, axes=axes, workers=self._options.workers, ordered=flat))
         masks = [self._as_mask(image) for image in stored]
         return [masks[index] for index in self._pair(stored.names, "masks")]
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,17 @@ _INNER_AXES = "ZYXCS"
 
 class UnsupportedFileError(ValueError):
     """The file is sound, but cannot be read as it is; the message says what to do."""
+
+
+class Calibration(NamedTuple):
+    """What a file states beside its pixels."""
+
+    #: The size of a voxel, by the letter of each axis that has one.
+    sizes: Mapping[str, float] = {}
+    unit: str | None = None
+    #: Seconds from one frame to the next.
+    interval: float | None = None
+    channel_names: tuple[str, ...] = ()
 
 
 class Layout:
@@ -42,11 +53,14 @@ class Layout:
         self.inner_axes = "".join(roles[i] for i in self._order[len(outer) :])
         self.spatial_axes = self.inner_axes.rstrip("CS")
         self.channel_axis = self.inner_axes[len(self.spatial_axes) :]
+        # Channels that are each in colour, as OME allows, make one axis.
+        inner = [shape[i] for i in self._order[len(outer) :]]
+        self._channel_shape = inner[len(self.spatial_axes) :]
         self.axes = axes
         if (
             self.item_axis not in ("", *_ITEM_AXES)
             or self.spatial_axes not in ("YX", "ZYX")
-            or len(self.channel_axis) > 1
+            or self.channel_axis not in ("", "C", "S", "CS")
         ):
             raise UnsupportedFileError(
                 f"{found} do not say what one image is; name the axes with --axes (axes= in "
@@ -55,11 +69,17 @@ class Layout:
 
     def split(self, array: Array) -> list[Array]:
         moved = array.transpose(self._order)
-        return list(moved.reshape(-1, *moved.shape[len(self._outer_shape) :]))
+        shape = moved.shape[len(self._outer_shape) :]
+        if self.channel_axis == "CS":
+            shape = (*shape[:-2], shape[-2] * shape[-1])
+        return list(moved.reshape(-1, *shape))
 
     def join(self, items: Sequence[Array]) -> Array:
         stack = np.stack(items) if len(items) > 1 else items[0]
-        return stack.reshape(*self._outer_shape, *items[0].shape).transpose(np.argsort(self._order))
+        shape = items[0].shape
+        if self.channel_axis == "CS":
+            shape = (*shape[:-1], *self._channel_shape)
+        return stack.reshape(*self._outer_shape, *shape).transpose(np.argsort(self._order))
 
 
 @dataclass(frozen=True)
@@ -73,6 +93,7 @@ class ImageFile:
     write: Callable[[Path, Sequence[Array]], None]
     #: (entries, channels) colours, if the items are indices and must not be interpolated.
     palette: Array | None = None
+    calibration: Calibration = field(default_factory=Calibration)
 
 
 def upright(array: Array, orientation: int, row_axis: int = 0) -> Array:

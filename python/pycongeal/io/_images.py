@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, overload
 
@@ -13,7 +14,7 @@ from pycongeal._options import Progress, thread_count
 from pycongeal._storage import StrPath
 from pycongeal.io import _npy
 from pycongeal.io._colour import harmonise
-from pycongeal.io._file import Array, ImageFile, UnsupportedFileError
+from pycongeal.io._file import Array, Calibration, ImageFile, UnsupportedFileError
 from pycongeal.io._paths import abridge, distinct_names, find_files, format_suffix
 from pycongeal.io._threads import map_files
 
@@ -21,6 +22,8 @@ _TIFF_SUFFIXES = (".tif", ".tiff")
 _PILLOW_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pbm", ".pgm", ".ppm")
 SUFFIXES = (*_PILLOW_SUFFIXES, *_TIFF_SUFFIXES, ".npy")
 SCAN_SUFFIXES = (".nii", ".nii.gz", ".mgz", ".mgh", ".hdr")
+# A stage reports slightly different steps in z from one stack to the next.
+_SIZE_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -39,6 +42,16 @@ class ImageSet(Sequence[Array]):
         2 for images, 3 for volumes.
     notes : tuple of str
         What was skipped or converted.
+    has_time_axis : bool
+        Whether the set is one file, whose items lie along an axis that it or `axes` calls T.
+    spacing : tuple of float, or None
+        The size of a pixel along each spatial axis, if ImageJ or OME files state it, and agree.
+    unit : str or None
+        The unit of `spacing`, such as "um" or "nm"; None if only the proportions are stated.
+    interval : float or None
+        Seconds from one item to the next, if the set is one file that states them.
+    channel_names : tuple of str
+        Empty, unless the files name their channels, and agree.
     """
 
     names: tuple[str, ...]
@@ -46,6 +59,11 @@ class ImageSet(Sequence[Array]):
     spatial_ndim: int
     notes: tuple[str, ...]
     _items: Sequence[Array]
+    has_time_axis: bool = False
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
+    interval: float | None = None
+    channel_names: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self._items)
@@ -116,8 +134,12 @@ def read_files(
     axes: str | None = None,
     workers: int | None = None,
     progress: Progress = None,
+    ordered: bool = False,
 ) -> StoredFiles:
-    """Read as `read_images` does, but keep each file's own kind of pixel."""
+    """Read as `read_images` does, but keep each file's own kind of pixel.
+
+    If `ordered`, a series is wanted, and the planes of a lone volume are its items.
+    """
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     found, skipped = find_files(given, SUFFIXES)
     if not found:
@@ -136,6 +158,10 @@ def read_files(
     size = sum(path.stat().st_size for path in found)
     files = map_files(read, found, size=size, workers=threads, progress=progress)
     _check_axes(files)
+    layout = files[0].layout
+    if ordered and not axes and len(files) == len(files[0].items) == 1 and "Z" in layout.inner_axes:
+        letters, sections = layout.axes.replace("Z", "T"), files.pop().calibration
+        files = [replace(read(found[0]), calibration=sections._replace(interval=None))]
     notes = [f"skipped, as not images: {abridge([p.name for p in skipped])}"] if skipped else []
     guessed = axes is None and all(path.suffix.lower() == ".npy" for path in found)
     return StoredFiles(dict(zip(names, files, strict=True)), notes, guessed)
@@ -145,10 +171,42 @@ def gather(stored: StoredFiles) -> ImageSet:
     """Make one set of comparable items."""
     files, notes, guessed = stored
     items, conversions = harmonise(list(files.values()))
-    ndim = len(next(iter(files.values())).layout.spatial_axes)
+    first, *others = files.values()
+    ndim = len(first.layout.spatial_axes)
     stated: Literal[-1] | None = -1 if items[0].ndim > ndim else None
+    calibration = first.calibration
+    spacing = _spacing(calibration, first.layout.spatial_axes)
+    if not all(_same_size(first, other) for other in others):
+        spacing, notes = None, [*notes, "the files state different pixel sizes, so none is used"]
+    names = calibration.channel_names
+    named = len(names) == (items[0].shape[-1] if stated else 1) and all(
+        other.calibration.channel_names == names for other in others
+    )
     return ImageSet(
-        item_names(files), "auto" if guessed else stated, ndim, (*notes, *conversions), items
+        item_names(files),
+        "auto" if guessed else stated,
+        ndim,
+        (*notes, *conversions),
+        items,
+        has_time_axis=not (others or guessed) and first.layout.item_axis == "T",
+        spacing=spacing,
+        unit=calibration.unit if spacing else None,
+        interval=None if others else calibration.interval,
+        channel_names=names if named else (),
+    )
+
+
+def _spacing(calibration: Calibration, axes: str) -> tuple[float, ...] | None:
+    sizes = calibration.sizes
+    return tuple(sizes[axis] for axis in axes) if sizes.keys() >= set(axes) else None
+
+
+def _same_size(one: ImageFile, other: ImageFile) -> bool:
+    ours, theirs = (_spacing(f.calibration, f.layout.spatial_axes) for f in (one, other))
+    if ours is None or theirs is None:
+        return ours == theirs
+    return one.calibration.unit == other.calibration.unit and all(
+        math.isclose(a, b, rel_tol=_SIZE_TOLERANCE) for a, b in zip(ours, theirs, strict=True)
     )
 
 

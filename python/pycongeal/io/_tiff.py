@@ -13,9 +13,11 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
 
+from pycongeal.io import _calibration
 from pycongeal.io._file import (
     BLACK_AND_WHITE,
     Array,
+    Calibration,
     ImageFile,
     Layout,
     UnsupportedFileError,
@@ -23,6 +25,10 @@ from pycongeal.io._file import (
 )
 
 MAX_BYTES = 32 * 2**30
+# What the offsets of a classic TIFF reach, less room for headers; and a page's share of those.
+_CLASSIC_BYTES, _PAGE_BYTES = 2**32 - 2**25, 1024
+# LZW makes noise half as large again.
+_WORST_COMPRESSION = 1.5
 
 # Any other scheme is lossy or cannot be encoded, and gives way to Deflate.
 _KEPT_COMPRESSIONS = (
@@ -48,6 +54,7 @@ def read(path: Path, axes: str | None, workers: int) -> ImageFile:
             blocks, stated = _read_pages(tiff, workers)
             header = {"metadata": None, "ome": False, "description": _description(page)}
         options, palette = _page_options(page), _palette(page)
+        calibration = _stated(tiff, header, options)
         orientation = page.tags.valueof("Orientation", 1)
 
     dtype = blocks[0].dtype
@@ -55,17 +62,21 @@ def read(path: Path, axes: str | None, workers: int) -> ImageFile:
     layout = Layout(blocks[0].shape, axes or stated)
 
     def write(target: Path, items: Sequence[Array]) -> None:
+        ndim = len(layout.spatial_axes)
+        pages = sum(item.size // math.prod(item.shape[ndim - 2 : ndim]) for item in items)
+        size = sum(item.nbytes for item in items)
+        sized = _for_size(options, size, pages, imagej="imagej" in header)
         if len({item.shape for item in items}) == 1:
             array = layout.join(items).astype(dtype, copy=False)
-            tifffile.imwrite(target, array, maxworkers=workers, **options, **header)
+            tifffile.imwrite(target, array, maxworkers=workers, **sized, **header)
             return
-        with tifffile.TiffWriter(target, ome=False) as writer:
+        with tifffile.TiffWriter(target, ome=False, bigtiff="bigtiff" in sized) as writer:
             for item in items:
                 writer.write(layout.join([item]).astype(dtype), metadata=None, **options)
 
     stored = [block.astype(np.uint8) if dtype.kind == "b" else block for block in blocks]
     items = [item for block in stored for item in layout.split(block)]
-    return ImageFile(path, layout, items, write, palette)
+    return ImageFile(path, layout, items, write, palette, calibration)
 
 
 def write_plain(path: Path, image: Array, *, channels: bool, like: Path | None = None) -> None:
@@ -80,13 +91,36 @@ def write_plain(path: Path, image: Array, *, channels: bool, like: Path | None =
             if (kind := tiff.series[0].kind) in ("ome", "imagej"):
                 header |= _series_header(tiff, axes)
                 colour &= kind == "ome" and tiff.pages.first.samplesperpixel > 1
+            colour &= "C" not in tiff.series[0].axes
     if colour:
         axes += "S"
     elif channels:
         image, axes = np.moveaxis(image, -1, -3), axes.replace("YX", "CYX")
     header["metadata"] = {**header["metadata"], "axes": axes}
-    header["metadata"].pop("Labels", None)  # ImageJ has one for each page of the input.
+    for key in "Labels", "Plane":  # These have an entry for each page of the input.
+        header["metadata"].pop(key, None)
+    if len(header["metadata"].get("Channel", ())) != (image.shape[-3] if "C" in axes else 1):
+        header["metadata"].pop("Channel", None)
     tifffile.imwrite(path, image, photometric="rgb" if colour else "minisblack", **header)
+
+
+def _for_size(options: dict[str, Any], size: int, pages: int, *, imagej: bool) -> dict[str, Any]:
+    """Return `options`, changed if the file might pass the 4 GB of a classic TIFF."""
+    growth = 1 if options["compression"] == COMPRESSION.NONE else _WORST_COMPRESSION
+    if growth * size + pages * _PAGE_BYTES <= _CLASSIC_BYTES:
+        return options
+    if imagej:  # It reads no BigTIFF. Its own way is one page, with the rest of the pixels behind.
+        return options | {"truncate": True, "compression": None, "predictor": False}
+    return options | {"bigtiff": True}
+
+
+def _stated(tiff: TiffFile, header: dict[str, Any], options: dict[str, Any]) -> Calibration:
+    if header["ome"]:
+        return _calibration.from_ome(header["metadata"])
+    if not tiff.is_imagej:  # The resolution of a plain TIFF is for printing.
+        return Calibration()
+    resolution = options.get("resolution", [(1, 1)] * 2)
+    return _calibration.from_imagej(tiff.imagej_metadata or {}, resolution, tiff.series[0].axes)
 
 
 def _check_page_chain(tiff: TiffFile) -> None:
@@ -235,4 +269,9 @@ def _ome_calibration(tiff: TiffFile) -> dict[str, Any]:
             {key: value for key, value in channel.items() if key not in ("ID", "SamplesPerPixel")}
             for channel in channels
         ]
+    # Times and stage positions, in the order of the pages; tifffile numbers them anew.
+    order = [f"The{axis}" for axis in pixels.get("DimensionOrder", "")[:1:-1]]
+    planes = sorted(pixels.findall("{*}Plane"), key=lambda p: [int(p.get(k, 0)) for k in order])
+    if len(planes) == len(tiff.series[0]):
+        fields["Plane"] = [{k: v for k, v in p.items() if k not in order} for p in planes]
     return fields

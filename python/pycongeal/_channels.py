@@ -1,0 +1,46 @@
+"""The channels that drive a fit."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from pycongeal._arrays import Array
+
+Channels: TypeAlias = int | str | Iterable[int | str] | None
+
+
+def channel_indices(channels: Channels, count: int, names: Sequence[str]) -> list[int]:
+    """Return the option `channels` as distinct indices from 0, in order."""
+    if channels is None:
+        return list(range(count))
+    given = list(channels) if isinstance(channels, Iterable) else [channels]
+    indices = set()
+    for channel in [channels] if isinstance(channels, str) else given:
+        if isinstance(channel, str) and names.count(channel) == 1:
+            indices.add(names.index(channel))
+        elif type(channel) is not bool and isinstance(channel, int | np.integer):
+            if not -count <= channel < count:
+                raise ValueError(
+                    f"channels has {channel}, but the items have {count} channel(s), counted from 0"
+                )
+            indices.add(operator.index(channel) % count)
+        else:
+            named = f", or one of the names {', '.join(map(repr, names))}" if names else ""
+            raise ValueError(
+                f"channels has {channel!r}, which is not a number from 0 to {count - 1}{named}"
+            )
+    if not indices:
+        raise ValueError("channels is empty; leave it out to fit them all")
+    return sorted(indices)
+
+
+def chosen_channels(stacks: list[Array], indices: Sequence[int]) -> list[Array]:
+    """Return those channels of each stack: views, if they are evenly spaced, as any two are."""
+    even = range(indices[0], indices[-1] + 1, indices[1] - indices[0] if len(indices) > 1 else 1)
+    if list(even) != list(indices):
+        return [stack[..., indices] for stack in stacks]
+    return [stack[..., even.start : even.stop : even.step] for stack in stacks]
