@@ -6,12 +6,12 @@ import nibabel as nib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sets import MOTIONS, moved_set
 
 import pycongeal as pc
 from bench import planted
 from pycongeal import _core
 from pycongeal.cli import main
+from sets import MOTIONS, moved_set
 
 PAD = 20
 

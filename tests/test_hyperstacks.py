@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
-from sets import moved_set, worst_error
 
 import pycongeal as pc
 from bench import planted
 from pycongeal._channels import chosen_channels
 from pycongeal.cli import main
 from pycongeal.io import _tiff, read_images, read_transforms
+from sets import moved_set, worst_error
 
 FRAMES, POSES = moved_set("rigid", count=5, shape=(40, 52), shift=3, degrees=3)
 MOVIE = (FRAMES * 4000).astype(np.uint16)
