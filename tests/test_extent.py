@@ -1,6 +1,7 @@
 """The output's field of view."""
 
 import json
+from itertools import combinations
 
 import nibabel as nib
 import numpy as np
@@ -51,13 +52,17 @@ def test_boxes_against_brute_force(model, seed):
     assert (union.shape[1:] <= np.ptp(np.argwhere(seen.any(axis=0)), axis=0) + 3).all()
 
 
-@pytest.mark.parametrize("planes", [3, 16])
-def test_boxes_of_volumes(planes, rng):
-    shape = planes, 24, 30
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("planes", [3, 8])
+def test_boxes_of_volumes(planes, seed):
+    shape, rng = (planes, 24, 30), np.random.default_rng(seed)
     poses = planted.random_poses(4, shape, rng, shift=planes / 6, degrees=planes / 3)
     seen, common = in_view(poses, shape), box(poses, shape, True)
     assert seen[:, *common].all()
-    assert seen[0][common].size > 0.6 * seen.all(axis=0).sum()
+    region = seen.all(axis=0)[PAD - 3 : 3 - PAD, PAD - 3 : 3 - PAD]
+    slabs = (region[low:high] for low, high in combinations(range(len(region) + 1), 2))
+    most = max(len(s) * largest_rectangle(s.all(axis=0)) for s in slabs if s.all(axis=0).any())
+    assert seen[0][common].size >= 0.9 * most
     assert seen[:, *box(poses, shape, False)].sum() == seen.sum()
 
 

@@ -112,8 +112,9 @@ def test_a_series_of_z_stacks_is_aligned_and_keeps_its_header(kind):
     ],
 )
 def test_axes_in_any_order_are_kept_apart(write, axes, channels):
-    planes, gains = np.array([1, 0.8, 0.6]), np.linspace(1, 0.5, channels)
-    items = 200 * FRAMES.clip(0)[:, None, ..., None] * planes[:, None, None, None] * gains
+    scene = planted.texture((3, 64, 76), np.random.default_rng(0), grain=np.array([0.3, 1.5, 1.5]))
+    planes = np.stack([planted.render(plane, POSES, (40, 52)) for plane in scene], 1)
+    items = 200 * planes.clip(0)[..., None] * np.linspace(1, 0.5, channels)
     items = items.astype(np.uint8)[:, : 3 if "Z" in axes else 1]
     full = items.reshape(*items.shape[:-1], -1, 3 if "S" in axes else 1)
     order = axes + "".join(a for a in "TZYXCS" if a not in axes)
@@ -188,7 +189,7 @@ def test_what_counts_as_a_series():
     np.save("stack.npy", MOVIE)
     for name, axes in ("time.tif", "TYX"), ("slices.tif", "ZYX"), ("channels.tif", "CYX"):
         imagej(name, MOVIE, axes)
-    for items in MOVIE, "pages.tif", "stack.npy", ["time.tif", "time.tif"]:
+    for items in MOVIE, "pages.tif", "stack.npy", ["time.tif", imagej("more.tif", MOVIE, "TYX")]:
         assert chosen(items) == (False, "affine")
     assert chosen("time.tif") == chosen(read_images("time.tif")) == (True, "rigid")
     assert chosen("time.tif", ordered=False) == (False, "rigid")

@@ -24,6 +24,9 @@ double dot(const Ends& a, const Ends& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
+double side(const Ends& box, int axis) { return box[axis + 3] - box[axis] + 1; }
+double volume(const Ends& box) { return side(box, 0) * side(box, 1) * side(box, 2); }
+
 // A box lies on the inner side of an item's face if its nearest corner does, and which corner that
 // is depends only on the face. So the room that is left is linear in the box's ends.
 struct Wall {
@@ -46,10 +49,10 @@ void add_faces(const Shape& shape, const Transform& transform, std::vector<Wall>
   const Transform back = transform.inverse();
   const double sign = std::copysign(1.0, project(transform, dims, {}));
   for (int axis = 0; axis < dims; ++axis) {
-    for (const double side : {1.0, -1.0}) {
-      const double edge = side > 0 ? margin - 0.5 : shape[first + axis] - 0.5 - margin;
+    for (const double inwards : {1.0, -1.0}) {
+      const double edge = inwards > 0 ? margin - 0.5 : shape[first + axis] - 0.5 - margin;
       const auto term = [&](int col) {
-        return sign * side * (back(axis, col) - edge * back(dims, col));
+        return sign * inwards * (back(axis, col) - edge * back(dims, col));
       };
       Wall& wall = walls.emplace_back(Wall{{}, term(dims)});
       for (int a = 0; a < dims; ++a) wall.slope[first + a + (term(a) > 0 ? 0 : 3)] = term(a);
@@ -73,18 +76,13 @@ std::optional<Ends> largest_box(const std::vector<Wall>& walls, const Extent& bo
     axes[i][i] = std::sqrt(n) * (bounds.shape[i % 3] + 1) / 2;
   }
   std::optional<Ends> best;
-  double most = 0;
   for (int cut = 0; cut < cuts; ++cut) {
     Ends uphill, unit{};
     if (const Wall* wall = crossed(walls, box)) {
       uphill = wall->slope;
     } else {
-      double volume = 1;
-      for (int a = 0; a < 3; ++a) {
-        const double side = box[a + 3] - box[a] + 1;
-        volume *= side, uphill[a] = -1 / side, uphill[a + 3] = 1 / side;
-      }
-      if (volume > most) most = volume, best = box;
+      for (int a = 0; a < 3; ++a) uphill[a] = -(uphill[a + 3] = 1 / side(box, a));
+      if (!best || volume(box) > volume(*best)) best = box;
     }
     for (int i = 0; i < n; ++i)
       for (int j = 0; j < n; ++j) unit[j] += uphill[i] * axes[i][j];
@@ -126,9 +124,9 @@ std::optional<Extent> to_extent(const Ends& box) {
   Extent extent;
   double size = 1;
   for (int a = 0; a < 3; ++a) {
-    const double side = std::max(box[a + 3] - box[a] + 1, 1.0);
-    if (!((size *= side) <= INT_MAX && std::abs(box[a]) <= INT_MAX)) return {};
-    extent.corner[a] = int(box[a]), extent.shape[a] = int(side);
+    const double length = std::max(side(box, a), 1.0);
+    if (!((size *= length) <= INT_MAX && std::abs(box[a]) <= INT_MAX)) return {};
+    extent.corner[a] = int(box[a]), extent.shape[a] = int(length);
   }
   return extent;
 }
@@ -175,9 +173,19 @@ std::optional<Extent> common_extent(const std::vector<Shape>& shapes,
     walls.push_back({{0, 0, 0, -1, 0, 0}, 0.5});
   }
   for (std::size_t i = 0; i < shapes.size(); ++i) add_faces(shapes[i], transforms[i], walls);
-  std::optional<Ends> box = largest_box(walls, *bounds);
-  if (box) box = whole_pixels(walls, *box);
-  return box ? to_extent(*box) : std::nullopt;
+  const std::optional<Ends> exact = largest_box(walls, *bounds);
+  if (!exact) return {};
+  std::optional<Ends> best = whole_pixels(walls, *exact);
+  // A plane is much of a thin stack, and may be worth the rows and columns that it costs.
+  for (int outwards = 1; transforms[0].dims() == 3 && outwards < 4; ++outwards) {
+    walls.push_back({{-1, 0, 0, 0, 0, 0}, std::ceil((*exact)[0]) - (outwards & 1)});
+    walls.push_back({{0, 0, 0, 1, 0, 0}, -std::floor((*exact)[3]) - (outwards >> 1)});
+    std::optional<Ends> box = largest_box(walls, *bounds);
+    walls.resize(walls.size() - 2);
+    if (box) box = whole_pixels(walls, *box);
+    if (box && (!best || volume(*box) > volume(*best))) best = box;
+  }
+  return best ? to_extent(*best) : std::nullopt;
 }
 
 }  // namespace congeal

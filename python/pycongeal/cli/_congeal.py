@@ -78,13 +78,14 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
     output = OutputFolder(options.output, force=options.force)
     files, images = _images.read_set(options, console, ordered=bool(options.ordered))
     _images.check_several(files, images, "congealing")
-    if options.ordered is None and [f.layout.item_axis for f in files.values()] in (["I"], ["Q"]):
-        console.note("the pages are taken as a set in no order; for a time-lapse, pass --ordered")
     given = SettingFiles(images, options)
     settings = _read_settings(options, images, given) | typed
     output.protect([*(file.path for file in files.values()), *given.paths])
 
     result = _images.congeal(images, console, channel_axis=images.channel_axis, **settings)
+    pages = [file.layout.item_axis for file in files.values()] in (["I"], ["Q"])
+    if pages and options.ordered is None and not result.ok.all():
+        console.note("the pages were taken as a set in no order; for a time-lapse, pass --ordered")
     return write(output, result, files, images, options, console)
 
 
