@@ -39,8 +39,12 @@ def before_after(
         channels = template.ndim > 2 and template.shape[-1] in (3, 4)
     shown = _sample(ok, _COLUMNS)
     means = [_plane(mean, channels, _PANEL) for mean in (before, template)]
+    gains = np.ones(means[1].shape[-1], np.float32)
+    if channels and template.shape[-1] not in (3, 4):  # Not colour, so a dim one may be brightened.
+        gains /= [max(map(abs, _window([one], tail=0.1))) for one in means[1].T]
+    means = [gains * mean for mean in means]
     strips = {
-        title: [_plane(items[index], channels, _THUMBNAIL) for index in shown]
+        title: [gains * _plane(items[index], channels, _THUMBNAIL) for index in shown]
         for title, items in (("Items before", originals), ("Items after", aligned))
         if items is not None
     }
