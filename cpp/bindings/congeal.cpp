@@ -47,6 +47,7 @@ void for_each_field(Part& part, Visit& visit) {
   visit("status", part.status), visit("scores", part.scores);
   visit("entropy", part.entropy), visit("features", part.features);
   visit("indices", part.indices), visit("pieces", part.pieces);
+  visit("modelled", part.modelled);
   for (std::size_t k = 0; k < part.ends.size(); ++k) {
     Part::End& end = part.ends[k];
     const std::string name = "end" + std::to_string(k) + "_";

@@ -44,6 +44,8 @@ struct Part : CongealResult {
   /// Of a series: for each frame, which piece of frames that hold together it is in, or -1.
   std::vector<int> pieces;
   std::vector<End> ends;
+  /// The piece that the funnel and the entropy are of.
+  int modelled = -1;
 };
 
 /// All that the parts need to know of the set.

@@ -39,15 +39,6 @@ void PoseSum::add(const Matrix& pose, int dims) {
   origins_ -= linear.inverse() * unit.topRightCorner<3, 1>();
 }
 
-PoseSum& PoseSum::operator+=(const PoseSum& other) {
-  count_ += other.count_;
-  log_scale_ += other.log_scale_;
-  poses_ += other.poses_;
-  stretches_ += other.stretches_;
-  origins_ += other.origins_;
-  return *this;
-}
-
 Matrix PoseSum::centring(const Family& family) const {
   if (count_ == 0) return Matrix::Identity();
   const int dims = family.dims();

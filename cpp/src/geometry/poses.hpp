@@ -5,11 +5,10 @@
 
 namespace congeal {
 
-/// Sums from which the mean of a set of poses follows. They add across shards.
+/// Sums from which the mean of a set of poses follows.
 class PoseSum {
  public:
   void add(const Matrix& pose, int dims);
-  PoseSum& operator+=(const PoseSum& other);
 
   /// The G for which the poses M G have no mean shift, rotation, stretch, log-determinant or
   /// perspective. It is exact for similarities, and right to first order otherwise. Unlike the

@@ -16,13 +16,17 @@ Matrix mean_pose(const Alignments& fit, const CongealOptions& options) {
   return without(sum.centring(family), family.locked(), family.dims());
 }
 
+void reframe(const Matrix& gauge, Funnel& funnel) {
+  for (Funnel::Step& step : funnel.steps) Matrix::Map(step.gauge.data()) *= gauge;
+}
+
 void reframe(const Matrix& gauge, CongealResult& result) {
   const Frame frame = template_frame(result.grid, {});
   for (std::size_t i = 0; i < result.status.size(); ++i) {
     if (result.scores[i] != 0)
       result.transforms[i] = frame.transform(frame.place(result.transforms[i]), gauge);
   }
-  for (Funnel::Step& step : result.funnel.steps) Matrix::Map(step.gauge.data()) *= gauge;
+  reframe(gauge, result.funnel);
 }
 
 }  // namespace congeal

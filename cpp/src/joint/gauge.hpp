@@ -11,5 +11,6 @@ Matrix mean_pose(const Alignments& fit, const CongealOptions& options);
 
 /// Moves the output's frame, and the funnel's, by `gauge`. Blank items stay at their starts.
 void reframe(const Matrix& gauge, CongealResult& result);
+void reframe(const Matrix& gauge, Funnel& funnel);
 
 }  // namespace congeal

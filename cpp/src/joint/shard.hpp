@@ -7,15 +7,14 @@
 
 namespace congeal {
 
-/// Sums over the members of a shard. They add across shards.
+/// Sums over the members of a shard.
 struct Motion {
   int members = 0;
   /// Of the steps that they aim at, and of their squared deviations from the identity.
   Parameters steps, spread;
 };
 
-/// Some items of a set, and their part in each stage of a sweep. Only fields, tables and motions
-/// pass between a shard and the rest.
+/// The items that are congealed together, and their part in each stage of a sweep.
 class Shard {
  public:
   Shard(const std::vector<ImageView>& inputs, const CongealOptions& options, const Frame& frame,

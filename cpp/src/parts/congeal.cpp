@@ -4,6 +4,7 @@
 
 #include "congeal/parts.hpp"
 #include "joint/inputs.hpp"
+#include "series/series.hpp"
 
 namespace congeal {
 namespace {
@@ -33,7 +34,7 @@ CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions&
     return own;
   };
   const Lead lead =
-      fit_sample(pick(items, plan.sample), plan, options_for(plan.sample, !options.ordered));
+      fit_sample(pick(items, plan.sample), plan, options_for(plan.sample, !is_series(options)));
   std::vector<Part> parts;
   for (const Indices& indices : plan.parts)
     parts.push_back(fit_part(pick(items, indices), indices, lead, options_for(indices, true)));

@@ -61,7 +61,7 @@ Lead fit_sample(const std::vector<ImageView>& items, const Plan& plan,
   Lead lead;
   lead.count = plan.count;
   if (!options.scanner) lead.pattern = find_pattern(items, options.item_masks, options.model, job);
-  if (options.ordered) {
+  if (is_series(options)) {
     lead.sample.grid = template_grid(items, options);
     return lead;
   }
@@ -78,8 +78,8 @@ Part fit_part(const std::vector<ImageView>& items, const Indices& indices, const
   Job job(options.execution);
   const Cleared cleared = clear(items, lead.pattern, job);
   Part part;
-  if (options.ordered) {
-    part = fit_stretch(cleared.views, lead.sample.grid, options, items.size() < lead.count, job);
+  if (is_series(options)) {
+    part = fit_stretch(cleared.views, indices, lead.count, lead.sample.grid, options);
   } else {
     static_cast<Alignments&>(part) =
         funnel.steps.empty()
@@ -103,7 +103,7 @@ CongealResult join_parts(const Lead& lead, const std::vector<Part>& parts,
   result.status.resize(count), result.scores.resize(count);
   gather(lead.sample, result);
   for (const Part& part : parts) gather(part, result);
-  if (options.ordered) {
+  if (is_series(options)) {
     join_stretches(parts, options, result);
   } else if (!options.reference && !is_bounded(options.bounds)) {
     reframe(mean_pose(result, options), result);

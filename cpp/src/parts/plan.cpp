@@ -5,6 +5,7 @@
 #include "core/random.hpp"
 #include "core/require.hpp"
 #include "joint/item.hpp"
+#include "series/series.hpp"
 
 namespace congeal {
 namespace {
@@ -71,7 +72,7 @@ Plan plan_parts(std::size_t count, const Grid& largest, const CongealOptions& op
           "reference must be the index of one of the ", count, " items");
   Indices all(count), rest;
   std::iota(all.begin(), all.end(), 0);
-  if (options.ordered)
+  if (is_series(options))
     return {count, pairs_along(count, options.reference), split(all, kStretch.of(largest))};
 
   std::size_t size = (largest.dims() == 2 ? kSampleOfImages : kSampleOfVolumes).of(largest);

@@ -1,4 +1,6 @@
-// Frames in order, whose scene may drift out of view or slowly turn into another.
+// Frames in order, whose scene may drift out of view or slowly turn into another. They are tracked,
+// and cut into runs that have one template each. The runs are congealed, and their templates are
+// linked at several gaps, so that errors do not add up along a chain.
 #pragma once
 
 #include "congeal/parts.hpp"
@@ -6,9 +8,12 @@
 
 namespace congeal {
 
-/// Aligns consecutive frames, onto `grid`. The part has ends if it is `to_be_joined` to others.
-Part fit_stretch(const std::vector<ImageView>& frames, const Grid& grid,
-                 const CongealOptions& options, bool to_be_joined, Job& job);
+/// A mask marks a place in one template, which every frame is then fitted to.
+inline bool is_series(const CongealOptions& options) { return options.ordered && !options.mask; }
+
+/// Aligns consecutive frames, onto `grid`. They are those with `indices`, of `count` in all.
+Part fit_stretch(const std::vector<ImageView>& frames, const Indices& indices, std::size_t count,
+                 const Grid& grid, const CongealOptions& options);
 
 /// Brings the frames of `result`, which are as their parts left them, into one frame.
 void join_stretches(const std::vector<Part>& parts, const CongealOptions& options,

@@ -1,0 +1,23 @@
+#include "series/key.hpp"
+
+#include "joint/field.hpp"
+
+namespace congeal::series {
+
+Table key_of(const Lens& lens, const std::vector<Sight>& sights) {
+  Table table(lens.samples, lens.family, sights[0].patches->channels(), {true});
+  const std::ptrdiff_t size = table.start(table.channels);
+  Buffer values(size * std::ptrdiff_t(sights.size()));
+  std::vector<const float*> stack;
+  for (std::size_t k = 0; k < sights.size(); ++k) {
+    sights[k].patches->sample(lens.samples, sights[k].pose, &values[size * k]);
+    stack.insert(stack.end(), 2, &values[size * k]);  // A stack of one has no density.
+  }
+  Job job(kOneThread);
+  Field field(lens.samples, table.channels);
+  field.assign(stack, job);
+  field.fit(kernels::Density::uniform, table, job);
+  return table;
+}
+
+}  // namespace congeal::series
