@@ -74,6 +74,7 @@ Funnel to_funnel(const py::dict& arrays) {
     throw py::value_error("the funnel is damaged: steps are missing");
   for_each_field(funnel, reader);
   if (arrays.contains("locked")) reader("locked", funnel.locked);
+  if (arrays.contains("staggered")) reader("staggered", funnel.staggered);
   return funnel;
 }
 
@@ -82,7 +83,7 @@ py::dict to_arrays(Funnel& funnel) {
   std::size_t steps = funnel.steps.size();
   writer("steps", steps);
   for_each_field(funnel, writer);
-  if (funnel.locked) writer("locked", funnel.locked);
+  writer("locked", funnel.locked), writer("staggered", funnel.staggered);
   return writer.arrays;
 }
 

@@ -55,6 +55,8 @@ struct Funnel {
   std::array<double, 3> bounds{};
   /// As in CongealOptions::locked.
   unsigned locked = 0;
+  /// Whether the boxes of a step lie by turns a quarter of a pixel before and after their corners.
+  bool staggered = false;
   /// An offset and a scale for each channel, where all items share them.
   std::vector<double> tones;
   /// For Features::sift: the clusters' centres, and the inverse of their variance.

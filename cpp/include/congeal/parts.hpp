@@ -51,7 +51,7 @@ struct Part : CongealResult {
 /// All that the parts need to know of the set.
 struct Lead {
   std::size_t count = 0;
-  /// Of a series, it has only the template's grid.
+  /// Of a series that no one template serves, it has only the grid.
   Part sample;
   Pattern pattern;
 };

@@ -26,17 +26,16 @@ Lattice Lattice::reduce(double pixel) const {
   return volume(steps) == 1 ? *this : thin(steps).reduce(pixel);
 }
 
-Box Lattice::cover(const Lattice& other, int margin) const {
-  const Matrix index_from_other = frame_from_index.inverse() * other.frame_from_index;
-  const Eigen::AlignedBox3d extent(Point::Zero(), to_point(other.shape) - Point::Ones());
+Box Lattice::cover(const Shape& other, const Matrix& index_from_other, int margin) const {
+  const Eigen::AlignedBox3d extent(Point::Zero(), to_point(other) - Point::Ones());
   Eigen::AlignedBox3d covered;
-  for (int i = 0; i < 8; ++i) {
+  for (int i = 0; i < 8; i += other[0] > 1 ? 1 : 2) {
     covered.extend(map_point(index_from_other, extent.corner(Eigen::AlignedBox3d::CornerType(i))));
   }
   Box box;
   for (int a = 0; a < 3; ++a) {
     const auto within = [&](double index) {
-      return int(std::fmin(std::fmax(index, 0), shape[a] - 1));
+      return index > 0 ? int(std::min(index, shape[a] - 1.0)) : 0;
     };
     box.corner[a] = within(covered.min()[a] - margin);
     box.shape[a] = std::max(within(covered.max()[a] + margin + 1) - box.corner[a], 0) + 1;

@@ -23,7 +23,9 @@ struct Lattice {
   std::ptrdiff_t size() const { return volume(shape); }
   Point spacing() const { return frame_from_index.topLeftCorner<3, 3>().colwise().norm(); }
   Lattice crop(const Box& box) const {
-    return {box.shape, frame_from_index * translation(to_point(box.corner))};
+    Lattice part{box.shape, frame_from_index};
+    part.frame_from_index.col(3) = frame_from_index * to_point(box.corner).homogeneous();
+    return part;
   }
 
   /// For each axis, 2 if halving brings its spacing nearer to `pixel`, else 1.
@@ -33,7 +35,10 @@ struct Lattice {
   /// Halved until no axis wants it.
   Lattice reduce(double pixel) const;
   /// The pixels that `other` covers, and `margin` more on each side. Never empty.
-  Box cover(const Lattice& other, int margin) const;
+  Box cover(const Lattice& other, int margin) const {
+    return cover(other.shape, frame_from_index.inverse() * other.frame_from_index, margin);
+  }
+  Box cover(const Shape& other, const Matrix& index_from_other, int margin) const;
 };
 
 }  // namespace congeal

@@ -20,11 +20,13 @@ namespace {
 
 constexpr std::size_t kStartsTried = 4;
 
-Samples samples_of(const Funnel::Step& step, const Frame& frame) {
+Samples samples_of(const Funnel::Step& step, const Frame& frame, bool staggered) {
   const Image wanted({step.shape, Matrix(step.frame_from_index.data())}, 0, false);
   const double pixel = frame.pixel(step.level);
   if (step.corners.empty()) return {step.level, pixel, wanted};
-  return {step.level, pixel, wanted, step.box, step.corners};
+  Samples samples(step.level, pixel, wanted, step.box, step.corners);
+  if (staggered) samples.stagger();
+  return samples;
 }
 
 Recipe recipe_of(const Funnel::Step& step, const Funnel& funnel, const Codebook& codebook) {
@@ -44,7 +46,7 @@ struct Stop {
 
   Stop(const Funnel::Step& step, const Funnel& funnel, const Frame& frame, const Codebook& codebook,
        Job& job)
-      : samples(samples_of(step, frame)),
+      : samples(samples_of(step, frame, funnel.staggered)),
         family(family_of(funnel.grid, step.model, funnel.locked)),
         recipe(recipe_of(step, funnel, codebook)),
         table(samples, family, int(step.mean.size() / samples.size()), recipe.loss),
@@ -81,7 +83,7 @@ class Finder {
          search_starts(table_, coarse.whole(), nullptr, rotations(stop_.family, limits.radians),
                        kStartsTried)) {
       const Matrix rough =
-          refine(coarse, {limits.apply(start)}, table_, nullptr, limits, stop_.tolerance).pose;
+          approach(coarse, {limits.apply(start)}, table_, limits, stop_.tolerance).pose;
       Refined found = refine(fine, {rough}, stop_.table, nullptr, limits, stop_.tolerance);
       if (found.agreement.score > best.agreement.score) best = std::move(found);
     }
@@ -119,9 +121,11 @@ void pass(Item& item, const std::deque<Stop>& stops, const Funnel::Standard& sta
     const bool same_level = k > 0 && stops[k - 1].family.size() < stop.family.size();
     if (!same_level) item.patches = item.extract(stop.samples, stop.recipe), item.descent = {};
     item.descent.restart();
-    Refined state = refine(item.patches, {item.pose, item.descent}, stop.table, nullptr, limits,
-                           stop.tolerance);
-    if (int(k) == standard.step) {
+    Refined state{item.pose, item.descent};
+    if (int(k) != standard.step) {
+      state = approach(item.patches, std::move(state), stop.table, limits, stop.tolerance);
+    } else {
+      state = refine(item.patches, std::move(state), stop.table, nullptr, limits, stop.tolerance);
       if (finder && in_doubt(state.agreement.score, standard.score)) {
         Refined found = finder->find(item.patches, limits);
         const Agreement& better = found.agreement;

@@ -13,6 +13,10 @@ constexpr std::size_t kItemsTried = 12;
 constexpr int kLag = 2;
 constexpr double kMostCorrelation = 0.35;
 
+// Resampling alone leaves a smooth residual of this share of the power of the differences at that
+// lag.
+constexpr double kResampling = 0.01;
+
 // The correlation, kLag samples apart, of what is left of `a` once it is regressed on `b`.
 double residual_correlation(const float* a, const float* b, const float* mask, int size) {
   Eigen::Matrix2d gram = Eigen::Matrix2d::Zero();
@@ -24,15 +28,16 @@ double residual_correlation(const float* a, const float* b, const float* mask, i
     moments += basis * a[i];
   }
   const Eigen::Vector2d line = gram.inverse() * moments;
-  double products = 0, squares = 0;
+  double products = 0, squares = 0, detail = 0;
   for (int i = kLag; i < size; ++i) {
     const double here = a[i] - line[0] * b[i] - line[1],
                  there = a[i - kLag] - line[0] * b[i - kLag] - line[1];
     if (mask[i] * mask[i - kLag] == 0 || std::isnan(here + there)) continue;
     products += here * there;
     squares += (here * here + there * there) / 2;
+    detail += std::pow(a[i] - a[i - kLag], 2);
   }
-  return products / squares;
+  return products / (squares + kResampling * detail);
 }
 
 }  // namespace

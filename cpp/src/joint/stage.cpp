@@ -22,7 +22,8 @@ Stage::Stage(Shard& items, const Samples& samples, const Family& family, const R
       field(samples, shard.channels()),
       table(samples, family, shard.channels(), recipe.loss) {
   Parameters spread = Parameters::Zero(family.size());
-  for (const Item& item : shard.items) {
+  for (Item& item : shard.items) {
+    item.descent.restart();  // Its last step may have had fewer parameters.
     if (item.member) spread += family.deviation(item.pose).cwiseAbs2();
   }
   expect(spread / double(shard.members().size()));

@@ -20,16 +20,18 @@ constexpr double kEdgeTolerance = 0.25;
 // Steps below this share of the error that noise causes are not worth taking.
 constexpr double kErrorShare = 0.3;
 // No more pixels are sampled than it takes to bring that error down to this.
-constexpr double kWantedError = 0.007;
+constexpr double kWantedError = 0.008;
 constexpr double kFewestSamples = 1 << 15;
 // If less of a level's detail than this is signal, the next finer level would only add noise.
 constexpr double kLeastSignal = 0.4;
+// A level is skipped where the one above has an error this small, and this much signal.
+constexpr double kLeapError = 0.015, kLeapSignal = 0.95;
 // Below this score, the scans of different people have no finer detail in common.
 constexpr double kLeastLikeness = 0.7;
 
-double tolerance_below(int level, const Precision& precision) {
+double tolerance_at(int level, const Precision& precision) {
   const double noise = std::min(kErrorShare * 2 * precision.error, kShiftTolerance);
-  return std::max(level == 1 ? kFineTolerance : kCoarseTolerance, noise);
+  return std::max(level == 0 ? kFineTolerance : kCoarseTolerance, noise);
 }
 
 // Ends a stage, keeps its model, and appends its entropies after shifting the earlier ones to meet
@@ -64,7 +66,9 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
     result.funnel.centres = codebook.centres, result.funnel.sharpness = codebook.sharpness;
   }
 
-  for (int level = coarsest; shard.members().size() >= 2; --level) {
+  result.funnel.staggered = !options.scanner && !of_edges;
+  while (shard.members().size() >= 2) {
+    const int level = samples.level();
     Recipe recipe(result.features, options.criterion, shard.two_level());
     if (options.features == Features::automatic && recipe.features == Features::intensity) {
       recipe.loss.tail *= 3;  // The residuals were found to be noise, with few outliers.
@@ -99,11 +103,15 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
                evenly_lit(shard, overview, job)) {
       result.features = Features::intensity;
     }
-    tolerance = tolerance_below(level, precision);
-    const double share = std::pow(precision.error / kWantedError, 2);
-    samples = level > judged ? whole(judged)
-                             : focus(samples, precision.information.data(), {share, kFewestSamples},
-                                     wanted(level - 1));
+    const bool sharp = precision.error < kLeapError && precision.signal > kLeapSignal;
+    const int next = level - (sharp && level <= judged && level % 2 == 0 ? 2 : 1);
+    tolerance = tolerance_at(next, precision);
+    const Budget needs{std::pow(precision.error / kWantedError, 2), kFewestSamples,
+                       result.funnel.staggered && next == 0};
+    samples = level > judged
+                  ? whole(judged)
+                  : focus(samples, precision.information.data(), needs, next, wanted(next));
+    if (result.funnel.staggered) samples.stagger();
   }
   verdict.report(shard.items, constrained, options.reference, result);
 }

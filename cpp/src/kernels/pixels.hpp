@@ -59,6 +59,19 @@ Range range(const Source& source) {
   return found;
 }
 
+/// The last vector overlaps the one before, since the rows of a tile are mostly remainder.
+template <class T>
+bool convert_adjacent(const T* pixels, ptrdiff_t count, float offset, float scale, float* out) {
+  Floats poison{};
+  for (ptrdiff_t next = 0; next < count; next += kLanes) {
+    const ptrdiff_t i = min(next, count - kLanes);
+    Floats value = to_floats<T>(load<Vector<T>>(pixels + i));
+    if constexpr (std::is_floating_point_v<T>) poison += value - value, value += value - value;
+    store(out + i, (value - offset) * scale);
+  }
+  return std::is_floating_point_v<T> && less_bits(poison, all<Floats>(1.0f)) != (1u << kLanes) - 1;
+}
+
 bool convert(const Source& source, double offset, double scale, float* out) {
   int missing = 0;
   for_each_run(source, true, [&](const auto* pixels, auto step, ptrdiff_t count, int, int) {
@@ -71,10 +84,13 @@ bool convert(const Source& source, double offset, double scale, float* out) {
         found |= !is_finite(pixel);
       }
     };
-    if (kFitsFloat<std::decay_t<decltype(*pixels)>> && scale > 1e-30 && scale < 1e30) {
-      map(float(offset), float(scale));
-    } else {
+    using T = std::decay_t<decltype(*pixels)>;
+    if (!kFitsFloat<T> || !(scale > 1e-30 && scale < 1e30)) {
       map(offset, scale);
+    } else if (step != 1 || count < kLanes) {
+      map(float(offset), float(scale));
+    } else if constexpr (kFitsFloat<T>) {
+      found = convert_adjacent(pixels, count, float(offset), float(scale), out);
     }
     missing |= found, out += count;
   });

@@ -56,7 +56,8 @@ Area fill_shifted(const Source& source, const double* matrix, const Target& targ
     const double shift = matrix[4 * a + 3], whole = floor(shift);
     low[a] = int(max(-whole, a == 0 ? plane : 0.0));
     high[a] = int(min<double>(source.shape[a] - 1 - whole, a == 0 ? plane + 1 : target.shape[a]));
-    if (high[a] - low[a] < (a == 2 ? 4 * kLanes : 1)) return {plane, 0, 0, 0, 0};
+    const bool spans = high[a] - low[a] == target.shape[a];  // Then no rim is left to pay for.
+    if (high[a] - low[a] < (a < 2 ? 1 : spans ? kLanes : 4 * kLanes)) return {plane, 0, 0, 0, 0};
     fractions[a] = all<Floats>(float(shift - whole));
     from += (low[a] + ptrdiff_t(whole)) * source.strides[a];
   }

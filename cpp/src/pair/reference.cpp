@@ -99,7 +99,7 @@ std::unique_ptr<const Level> Reference::below(const Level& coarser, double boost
   const double fewest = std::max(kBaseSamples + kSamplesPerParameter * family.size(),
                                  kSampledShare * frame.grid().size());
   Samples samples = focus(coarser.samples, coarser.table.information_map().data(),
-                          {0, level == 0 ? boost * fewest : 0}, frame.wanted(level));
+                          {0, level == 0 ? boost * fewest : 0}, level, frame.wanted(level));
   const Patches features = picture.intensity(samples, Matrix::Identity(), picture.tones);
   return std::make_unique<Level>(std::move(samples), features, family, coarser.table.loss);
 }

@@ -13,6 +13,9 @@
 namespace congeal {
 namespace {
 
+// A funnel pays for a series that is so many times as long as its sample.
+constexpr std::size_t kLeastSaving = 2;
+
 // The options for some of a set's items, among which the reference may not be.
 CongealOptions among(const std::vector<ImageView>& items, const Indices& indices,
                      CongealOptions options) {
@@ -61,12 +64,17 @@ Lead fit_sample(const std::vector<ImageView>& items, const Plan& plan,
   Lead lead;
   lead.count = plan.count;
   if (!options.scanner) lead.pattern = find_pattern(items, options.item_masks, options.model, job);
-  if (is_series(options)) {
-    lead.sample.grid = template_grid(items, options);
-    return lead;
+  CongealResult& fit = lead.sample;
+  if (!is_series(options)) {
+    fit = fit_together(clear(items, lead.pattern, job).views, options);
+  } else {
+    fit.grid = template_grid(items, options);
+    if (plan.count < kLeastSaving * items.size() || options.scanner) return lead;
+    auto steady =
+        fit_if_steady(clear(items, lead.pattern, job).views, plan.sample, fit.grid, options, job);
+    if (!steady || !steady->funnel.standard.coherent) return lead;
+    fit = std::move(*steady);
   }
-  static_cast<CongealResult&>(lead.sample) =
-      fit_together(clear(items, lead.pattern, job).views, options);
   lead.sample.indices = plan.sample;
   return lead;
 }
@@ -78,7 +86,7 @@ Part fit_part(const std::vector<ImageView>& items, const Indices& indices, const
   Job job(options.execution);
   const Cleared cleared = clear(items, lead.pattern, job);
   Part part;
-  if (is_series(options)) {
+  if (lead.sample.indices.empty()) {
     part = fit_stretch(cleared.views, indices, lead.count, lead.sample.grid, options);
   } else {
     static_cast<Alignments&>(part) =
@@ -93,7 +101,7 @@ Part fit_part(const std::vector<ImageView>& items, const Indices& indices, const
 
 CongealResult join_parts(const Lead& lead, const std::vector<Part>& parts,
                          const CongealOptions& options) {
-  std::size_t count = lead.sample.indices.size();
+  std::size_t count = is_series(options) ? 0 : lead.sample.indices.size();
   for (const Part& part : parts) count += part.indices.size();
   require(count == lead.count, "the parts hold ", count, " of the set's ", lead.count, " items");
   CongealResult result = lead.sample;
@@ -101,9 +109,9 @@ CongealResult join_parts(const Lead& lead, const std::vector<Part>& parts,
 
   result.transforms.resize(count), result.starts.resize(count);
   result.status.resize(count), result.scores.resize(count);
-  gather(lead.sample, result);
   for (const Part& part : parts) gather(part, result);
-  if (is_series(options)) {
+  gather(lead.sample, result);
+  if (lead.sample.indices.empty()) {
     join_stretches(parts, options, result);
   } else if (!options.reference && !is_bounded(options.bounds)) {
     reframe(mean_pose(result, options), result);

@@ -20,7 +20,7 @@ struct Quota {
 };
 
 // A template of n items has 1 / n of their noise, so more of them would gain little.
-constexpr Quota kSampleOfImages{1 << 24, 32, 1024}, kSampleOfVolumes{1 << 26, 24, 1024};
+constexpr Quota kSampleOfImages{1 << 23, 32, 1024}, kSampleOfVolumes{1 << 26, 24, 1024};
 // Edges have so many channels that a large set falls out of the cache in every sweep. The models of
 // this many faces align others within 2% as well as those of 300 do.
 constexpr std::size_t kMostEdgeItems = 64;
@@ -42,7 +42,7 @@ Indices spread_over(std::size_t count, std::size_t size, std::optional<int> refe
 // Frames all along a series, each with a later one. However fast the scene moves, some of those
 // pairs overlap and yet differ.
 Indices pairs_along(std::size_t count, std::optional<int> reference) {
-  Indices sample;
+  Indices sample{count - 1};
   if (reference) sample.push_back(*reference);
   for (std::size_t k = 0; k < kSampledPairs; ++k) {
     const std::size_t first = k * count / kSampledPairs, length = count / kSampledPairs + 1;

@@ -11,6 +11,11 @@ namespace congeal {
 /// A mask marks a place in one template, which every frame is then fitted to.
 inline bool is_series(const CongealOptions& options) { return options.ordered && !options.mask; }
 
+/// Congeals frames from all along a series, if they show that one template can serve all of it.
+std::optional<CongealResult> fit_if_steady(const std::vector<ImageView>& frames,
+                                           const Indices& indices, const Grid& grid,
+                                           const CongealOptions& options, Job& job);
+
 /// Aligns consecutive frames, onto `grid`. They are those with `indices`, of `count` in all.
 Part fit_stretch(const std::vector<ImageView>& frames, const Indices& indices, std::size_t count,
                  const Grid& grid, const CongealOptions& options);

@@ -159,8 +159,7 @@ Part fit_stretch(const std::vector<ImageView>& frames, const Indices& indices, s
                  const Grid& grid, const CongealOptions& options) {
   using namespace series;
   const Frame frame = template_frame(grid, options);
-  const Family rigid =
-      family_of(grid, std::min(options.model, Model::rigid), locked_on(grid, options));
+  const Family rigid = rigid_family(grid, options);
   Job job(options.execution);
   Shard stretch(frames, options, frame, job);
   Part part;

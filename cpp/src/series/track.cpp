@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "congeal/parts.hpp"
+#include "joint/inputs.hpp"
 #include "joint/rescue.hpp"
 #include "series/key.hpp"
 #include "solve/search.hpp"
@@ -84,8 +85,7 @@ class Tracker {
     const Glimpse& glimpse = glimpses_[i];
     double best = 0;
     const auto consider = [&](const Matrix& start, double least_evidence) {
-      const Matrix rough =
-          refine(glimpse.coarse, {start}, key.coarse, nullptr, limits_, kTolerance).pose;
+      const Matrix rough = approach(glimpse.coarse, {start}, key.coarse, limits_, kTolerance).pose;
       const Refined found = refine(glimpse.fine, {rough}, key.fine, nullptr, limits_, kTolerance);
       const Agreement& own = found.agreement;
       if (own.score > std::max(best, kLeastShare * usual_) && own.evidence() > least_evidence)
@@ -151,6 +151,10 @@ class Tracker {
 };
 
 }  // namespace
+
+Family rigid_family(const Grid& grid, const CongealOptions& options) {
+  return family_of(grid, std::min(options.model, Model::rigid), locked_on(grid, options));
+}
 
 std::vector<Tie> track(Shard& shard, const Frame& frame, const Family& rigid, Job& job) {
   if (rigid.size() == 0) return std::vector(shard.items.size(), Tie::follows);

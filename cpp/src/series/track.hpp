@@ -11,6 +11,9 @@ enum class Tie {
   begins,   ///< It does not, but the next matches it.
 };
 
+/// The part of the options' model that frames are tracked with.
+Family rigid_family(const Grid& grid, const CongealOptions& options);
+
 /// Gives each frame a rough pose, by fitting it to the last few that matched. Any other is put
 /// where the last of those was.
 std::vector<Tie> track(Shard& shard, const Frame& frame, const Family& rigid, Job& job);

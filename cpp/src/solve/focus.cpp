@@ -17,6 +17,8 @@ constexpr double kTileCost = 2.5;
 // The share of the information that may be cut off each side, and the pixels then given back.
 constexpr double kTrimmed = 0.002;
 constexpr int kMargin = 4;
+// Each band loses two rows to its rim.
+constexpr int kBands = 6, kFewestBandRows = 40;
 
 // Calls body(index in `lattice`, information) for each of the samples.
 template <class Body>
@@ -85,9 +87,9 @@ std::vector<std::size_t> pick_tiles(const std::vector<double>& information, doub
 
 }  // namespace
 
-Samples focus(const Samples& coarser, const float* information, Budget needs, const Image& wanted) {
-  const int level = coarser.level() - 1;
-  const double pixel = coarser.pixel() / 2;
+Samples focus(const Samples& coarser, const float* information, Budget needs, int level,
+              const Image& wanted) {
+  const double pixel = std::ldexp(coarser.pixel(), level - coarser.level());
   const Lattice& lattice = wanted.lattice;
   Shape tile = lattice.shape[0] > 1 ? kDeepTile : kFlatTile, tiles;
   for (int a = 0; a < 3; ++a) {
@@ -101,7 +103,11 @@ Samples focus(const Samples& coarser, const float* information, Budget needs, co
   const double budget = std::clamp(
       needs.share * covered, std::max(needs.fewest, kFewestTiles * volume(tile)), kMostSamples);
   if (volume(box.shape) <= std::min(kTileCost * budget, 2 * kMostSamples)) {
-    return {level, pixel, wanted, box.shape, {box.corner}};
+    const int bands = needs.banded && box.shape[1] >= kBands * kFewestBandRows ? kBands : 1;
+    const int rows = box.shape[1] / bands;
+    std::vector<Shape> corners(bands, box.corner);
+    for (int k = 0; k < bands; ++k) corners[k][1] += k * rows;
+    return {level, pixel, wanted, {box.shape[0], rows, box.shape[2]}, corners};
   }
 
   std::vector<double> held(volume(tiles));

@@ -7,10 +7,16 @@ namespace congeal {
 Patches::Patches(const Lattice& lattice, const Samples& samples, const Matrix& pose, int reach,
                  const Extract& extract) {
   constexpr int kRoomToMove = 4;
+  const Matrix index_from_frame = lattice.frame_from_index.inverse();
+  const Matrix index_from_template = index_from_frame * pose;
+  patches_.reserve(samples.boxes().size());
   for (const Lattice& box : samples.boxes()) {
-    const Lattice seen{box.shape, pose * box.frame_from_index};
-    add(extract(samples.whole() ? Box{{}, lattice.shape}
-                                : lattice.cover(seen, reach + kRoomToMove)));
+    const Box part = samples.whole()
+                         ? Box{{}, lattice.shape}
+                         : lattice.cover(box.shape, index_from_template * box.frame_from_index,
+                                         reach + kRoomToMove);
+    Patch& patch = patches_.emplace_back(Patch{extract(part), index_from_frame});
+    patch.index_from_frame.topRows<3>() -= to_point(part.corner) * index_from_frame.row(3);
   }
 }
 

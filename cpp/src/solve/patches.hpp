@@ -10,7 +10,7 @@ namespace congeal {
 /// An image's working form at one level: its features, where the samples fall on it.
 class Patches {
  public:
-  /// Makes the features of a box of the image's level.
+  /// Makes the features of a box of the image's level, on just that box.
   using Extract = std::function<Image(const Box&)>;
 
   Patches() = default;

@@ -28,5 +28,8 @@ struct Refined {
 /// null, is the image's share of the table, which is left out of the agreement.
 Refined refine(const Patches& patches, Refined start, const Table& table, const float* own,
                const Limits& limits, double tolerance);
+/// The same without the agreement.
+Refined approach(const Patches& patches, Refined start, const Table& table, const Limits& limits,
+                 double tolerance);
 
 }  // namespace congeal

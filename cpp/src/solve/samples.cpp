@@ -38,4 +38,9 @@ Samples::Samples(int level, double pixel, const Image& wanted, Shape box,
   }
 }
 
+void Samples::stagger() {
+  for (std::size_t b = 0; b < boxes_.size() && boxes_.size() > 1; ++b)
+    boxes_[b].frame_from_index *= translation(Point(0, 1, 1) * (b % 2 ? 0.25 : -0.25));
+}
+
 }  // namespace congeal

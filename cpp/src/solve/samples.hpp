@@ -22,6 +22,10 @@ class Samples {
   Samples(int level, double pixel, const Image& wanted, Shape box,
           const std::vector<Shape>& corners);
 
+  /// Moves several boxes by turns a quarter of a pixel back and forth. Linear interpolation pulls a
+  /// shift by up to 0.02 pixels, one way or the other with its fraction, and that then cancels.
+  void stagger();
+
   int level() const { return level_; }
   /// The level's nominal pixel size, in the frame's units.
   double pixel() const { return pixel_; }
