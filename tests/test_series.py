@@ -189,6 +189,18 @@ def test_a_thin_stack_turns_in_its_plane_only(rng):
     assert planted.errors(found[:, 1:, 1:], flat, SHAPE).max() < 0.05
 
 
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("planes", [2, 3, 6])
+def test_planes_that_are_alike_do_not_slip(rng, planes, ordered):
+    frames, poses = moved_set("rigid")
+    stacks = frames[:, None] + rng.normal(0, 0.02, (8, planes, *SHAPE))
+    result = pc.congeal(stacks, model="rigid", ordered=ordered, channel_axis=None)
+    found = np.array(result.transforms)
+    assert result.ok.all()
+    assert_allclose(found[:, 0, 3], 0, atol=1e-9)
+    assert planted.errors(found[:, 1:, 1:], poses, SHAPE).max() < 0.05
+
+
 def test_real_series_get_steadier():
     movie = data.cell_movie()
     result = pc.congeal(movie, ordered=True)

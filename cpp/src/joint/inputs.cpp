@@ -10,8 +10,6 @@ namespace {
 
 // The coarsest level keeps at least this many pixels a side: enough to tell one pose from another.
 constexpr double kCoarsestSide2d = 20, kCoarsestSide3d = 12;
-// So few planes cannot show a tilt, and would lose their corners to one.
-constexpr int kMostThinPlanes = 7;
 
 }  // namespace
 
@@ -81,15 +79,17 @@ Frame template_frame(const Grid& grid, const CongealOptions& options) {
           grid.dims() == 2 ? kCoarsestSide2d : kCoarsestSide3d, !is_of_edges(options.features)};
 }
 
-unsigned locked_on(const Grid& grid, const CongealOptions& options) {
-  const Shape& shape = grid.shape;
-  unsigned locked = options.locked;
+unsigned shift_through(const Grid& grid, const CongealOptions& options) {
   for (int a = 0; a < 3 && grid.dims() == 3 && (options.ordered || !options.scanner); ++a) {
-    const int b = (a + 1) % 3, c = (a + 2) % 3;
-    if (shape[a] > kMostThinPlanes || std::min(shape[b], shape[c]) < 2 * shape[a]) continue;
-    for (const int other : {b, c}) locked |= (lock::rotation_z | lock::shear_z) << other;
+    if (is_thin(grid.shape, a)) return lock::shift_z << a;
   }
-  return locked;
+  return 0;
+}
+
+unsigned locked_on(const Grid& grid, const CongealOptions& options) {
+  const unsigned through = shift_through(grid, options);
+  const unsigned across = through ? (lock::shift_z | lock::shift_y | lock::shift_x) ^ through : 0;
+  return options.locked | across * lock::rotation_z | across * lock::shear_z;
 }
 
 Family family_of(const Grid& grid, Model model, unsigned locked) {

@@ -17,6 +17,8 @@ Grid template_grid(const std::vector<ImageView>& items, const CongealOptions& op
 
 Frame template_frame(const Grid& grid, const CongealOptions& options);
 
+/// The flag of the shift through the planes of a thin stack; 0 for any other grid.
+unsigned shift_through(const Grid& grid, const CongealOptions& options);
 /// The flags of all that is locked on this grid, whether the options say so or its thinness does.
 unsigned locked_on(const Grid& grid, const CongealOptions& options);
 /// What may change on this grid, with those flags.

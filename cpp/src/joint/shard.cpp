@@ -161,6 +161,12 @@ PoseSum Shard::poses() const {
   return sum;
 }
 
+void Shard::start_over(const Limits& other) {
+  limits = other;
+  gauge_.setIdentity();
+  for (Item& item : items) item.member = item.usable, item.pose.setIdentity();
+}
+
 void Shard::regauge(const Matrix& gauge) {
   gauge_ *= gauge;
   for (Item& item : items) {

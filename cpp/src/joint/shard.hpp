@@ -51,6 +51,8 @@ class Shard {
   int move(const Table& table, double tolerance);
   /// The sum of the members' poses.
   PoseSum poses() const;
+  /// Puts the items back at their starts, all members again, under new limits.
+  void start_over(const Limits& other);
   /// Moves the template's frame by `gauge`.
   void regauge(const Matrix& gauge);
   /// Lets the items that are still moving finish against the table, and scores them all.

@@ -116,6 +116,25 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
   verdict.report(shard.items, constrained, options.reference, result);
 }
 
+// Other options for a fit that has failed, if its failure suggests any.
+std::optional<CongealOptions> second_try(const Grid& grid, CongealOptions options,
+                                         const CongealResult& failed) {
+  const Funnel::Standard& standard = failed.funnel.standard;
+  // Planes that are all alike leave the shift through them open, and then it does not matter.
+  const unsigned through = shift_through(grid, options) & ~options.locked;
+  const std::size_t good = std::count(failed.status.begin(), failed.status.end(), Status::ok);
+  if (2 * good <= failed.status.size() && through && family_of(grid, options).size() > 1) {
+    options.locked |= through;
+    return options;
+  }
+  // Local contrast makes as much of noise as of the one object that a series may show.
+  if (!standard.coherent && options.ordered && options.features == Features::automatic) {
+    options.features = Features::intensity;
+    return options;
+  }
+  return {};
+}
+
 }  // namespace
 
 CongealResult fit_shard(Shard& shard, const Frame& frame, const CongealOptions& options, Job& job) {
@@ -125,6 +144,10 @@ CongealResult fit_shard(Shard& shard, const Frame& frame, const CongealOptions& 
                     : shard.two_level()                     ? Features::intensity
                                                             : Features::contrast;
   descend(shard, frame, options, job, result);
+  if (const auto other = second_try(frame.grid(), options, result)) {
+    shard.start_over(limits_of(frame, other->bounds, family_of(frame.grid(), *other)));
+    return fit_shard(shard, frame, *other, job);
+  }
   complete_funnel(shard, frame, options, result.funnel);
 
   const Matrix to_output = shard.limits.anchor.inverse();

@@ -22,6 +22,8 @@ constexpr double kOutlier = 3, kLeastOutlier = 0.3;
 // No link counts as better than one with a score of 0.99, unless it is known.
 constexpr double kLeastDoubt = 0.02, kKnownWeight = 1e4;
 constexpr int kRounds = 3;
+// Degrees. Within so few of its start, a link needs no search of rotations.
+constexpr double kMostTurn = 7;
 
 struct Link {
   std::size_t first, second;
@@ -74,7 +76,12 @@ class Graph {
     options.init = {Transform(family_.dims()),
                     to_transform(link.first_from_second, family_.dims())};
     Job job(kOneThread);
-    const CongealResult fit = fit_onto(first.grid, {first, second}, options, job);
+    options.bounds.rotation = kMostTurn;
+    CongealResult fit = fit_onto(first.grid, {first, second}, options, job);
+    if (fit.status[1] != Status::ok && !together(link.first, link.second)) {
+      options.bounds = {};
+      fit = fit_onto(first.grid, {first, second}, options, job);
+    }
     link.first_from_second = to_matrix(fit.transforms[1]), link.score = fit.scores[1];
     // The inverse of the variance of its error, up to a factor.
     const double signal = link.score * link.score;

@@ -13,7 +13,7 @@ Agreement agreement(const Table& table, const float* values, const float* own) {
   int axes = 0;
   double significance = HUGE_VAL;
   for (int a = 0; a < 3; ++a) {
-    if (box[a] <= kernels::kThinAxis) continue;
+    if (box[a] <= kernels::kThinAxis || is_thin(table.samples.lattice().shape, a)) continue;
     Sums along = Sums::Zero(), sums;
     for (int c = 0; c < table.channels; ++c) {
       const std::ptrdiff_t at = table.start(c);

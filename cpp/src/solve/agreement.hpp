@@ -6,6 +6,13 @@
 
 namespace congeal {
 
+/// Whether a stack has so few planes along an axis that they cannot show a tilt, and need not differ.
+inline bool is_thin(const Shape& shape, int axis) {
+  constexpr int kMostPlanes = 7;
+  return shape[axis] <= kMostPlanes &&
+         2 * shape[axis] <= std::min(shape[(axis + 1) % 3], shape[(axis + 2) % 3]);
+}
+
 /// How well an image's detail matches the template's. Detail, because a bright middle or a dark
 /// sky makes unrelated pictures correlate.
 struct Agreement {
