@@ -2,7 +2,7 @@
 
 #include "congeal/compound.hpp"
 #include "core/parallel.hpp"
-#include "fuse/spikes.hpp"
+#include "sensor/spikes.hpp"
 
 namespace congeal {
 

@@ -3,15 +3,9 @@
 #include <vector>
 
 #include "core/parallel.hpp"
-#include "image/image.hpp"
+#include "image/values.hpp"
 
 namespace congeal {
-
-/// All the pixels of an image, for arithmetic.
-inline auto values(Image& image) { return Eigen::ArrayXf::Map(image.channel(0), image.size()); }
-inline auto values(const Image& image) {
-  return Eigen::ArrayXf::Map(image.channel(0), image.size());
-}
 
 /// Adds to `image`, by interpolation, one that has only every `step`-th of its rows and columns.
 void add_stretched(const Image& thinned, int step, Image& image);

@@ -5,9 +5,13 @@
 #include "core/require.hpp"
 #include "geometry/matrix.hpp"
 #include "image/view.hpp"
+#include "sensor/pattern.hpp"
 
 namespace congeal {
 namespace {
+
+// A pattern that holds a fit lets no corner move further than this, in pixels.
+constexpr double kHeld = 4;
 
 void check(const MaskedImage& input, const std::string& name) {
   check_view(input.image, "the " + name);
@@ -46,6 +50,46 @@ AlignResult align_scan(const MaskedImage& source, const MaskedImage& target, con
   return {set.status[1], set.transforms[1], set.scores[1], Method::lk};
 }
 
+// Whether a pattern fixed to the sensor could be behind this result.
+bool is_suspect(const AlignResult& result, const Shape& shape) {
+  if (result.status != Status::ok) return true;
+  const Matrix motion = to_matrix(*result.transform);
+  for (const double y : {0.25, 0.75}) {
+    for (const double x : {0.25, 0.75}) {
+      const Point at = to_point(shape).cwiseProduct(Point(0.5, y, x)) - Point::Constant(0.5);
+      if ((map_point(motion, at) - at).norm() > kHeld) return false;
+    }
+  }
+  return true;
+}
+
+// Aligns the pair anew if they prove to share a pattern.
+void look_behind_pattern(const MaskedImage& source, const MaskedImage& target,
+                         const std::vector<Transform>& init, AlignOptions options,
+                         AlignResult& result) {
+  Job job(options.execution = kOneThread);
+  const std::vector<ImageView> pair{source.image, target.image}, masks{source.mask, target.mask};
+  const Pattern pattern = find_pattern(pair, masks, options.model.value_or(Model::homography), job);
+  if (pattern.values.empty()) return;
+  const Cleared cleared = clear(pair, masks, pattern, job);
+  result = align_images({{cleared.views[0], source.mask}}, {cleared.views[1], target.mask}, init,
+                        options)[0];
+}
+
+std::vector<AlignResult> align_frames(const std::vector<MaskedImage>& sources,
+                                      const MaskedImage& target, const std::vector<Transform>& init,
+                                      const AlignOptions& options) {
+  std::vector<AlignResult> results = align_images(sources, target, init, options);
+  Job job(options.execution);
+  job.reach(1);
+  job.parallel_for(sources.size(), 1e5, [&](std::size_t i) {
+    if (!is_suspect(results[i], target.image.grid.shape)) return;
+    look_behind_pattern(sources[i], target, init.empty() ? init : std::vector{init[i]}, options,
+                        results[i]);
+  });
+  return results;
+}
+
 }  // namespace
 
 AlignResult align(const MaskedImage& source, const MaskedImage& target,
@@ -58,7 +102,8 @@ std::vector<AlignResult> align_many(const std::vector<MaskedImage>& sources,
                                     const MaskedImage& target, const std::vector<Transform>& init,
                                     const AlignOptions& options) {
   check(sources, target, init, options);
-  if (!options.scanner || options.method == Method::clkn || options.method == Method::features)
+  if (!options.scanner) return align_frames(sources, target, init, options);
+  if (options.method == Method::clkn || options.method == Method::features)
     return align_images(sources, target, init, options);
   std::vector<AlignResult> results;
   for (std::size_t i = 0; i < sources.size(); ++i) {

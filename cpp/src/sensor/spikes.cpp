@@ -1,4 +1,4 @@
-#include "fuse/spikes.hpp"
+#include "sensor/spikes.hpp"
 
 #include <algorithm>
 #include <cmath>

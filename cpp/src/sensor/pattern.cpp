@@ -1,0 +1,139 @@
+#include "sensor/pattern.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "/work/tune.hpp"
+#include "image/values.hpp"
+#include "sensor/drift.hpp"
+
+namespace congeal {
+namespace {
+
+// Two layers cannot be told from chance in frames with a shorter side than this.
+constexpr int kShortestSide = 40;
+// So many frames get a quick look. The pattern comes from up to so many, or so many pixels a sheet.
+constexpr std::size_t kFew = 6, kMostFrames = 32, kMostPixels = 1 << 27;
+// Rounds to take the scene's smear out of the frames' mean, and to build a pattern up from nothing.
+TUNE(kRoundsIfFar, 3); TUNE(kRoundsIfNear, 12);
+// A frame that clearing makes this much rougher never had the pattern.
+constexpr float kMostRoughening = 2;
+
+// A pattern's values are these, then each sheet's offset and gain.
+enum Header { kPlanes, kRows, kCols, kChannels, kOffset, kExponent, kHeader };
+
+Tone tone_of(const Pattern& pattern) {
+  const double scale = std::ldexp(1, int(pattern.values[kExponent]));
+  return {pattern.values[kOffset] / scale, scale};
+}
+
+// For values of about 0 to 1, so that their squares fit a float.
+Pattern header_for(const ImageView& frame, const ImageView& mask) {
+  Tone widest{0, HUGE_VAL};
+  for (const Tone& tone : unit_tones(frame, mask)) {
+    if (tone.scale > 0 && tone.scale < widest.scale) widest = tone;
+  }
+  if (std::isinf(widest.scale)) return {};
+  const int exponent = std::ilogb(widest.scale);
+  const Shape& shape = frame.grid.shape;
+  return {{float(shape[0]), float(shape[1]), float(shape[2]), float(frame.channels),
+           float(std::ldexp(widest.offset, exponent)), float(exponent)}};
+}
+
+bool fits(const ImageView& frame, const Pattern& pattern) {
+  const Shape& shape = frame.grid.shape;
+  const float own[] = {float(shape[0]), float(shape[1]), float(shape[2]), float(frame.channels)};
+  return pattern.values.size() == kHeader + 2 * std::size_t(volume(shape)) * frame.channels &&
+         std::equal(own, own + kOffset, pattern.values.begin());
+}
+
+// Up to `wanted` of the frames, less any that are blank. They come in couples spread over the set,
+// since only neighbours may overlap.
+Reel choose(const Reel& all, std::size_t wanted) {
+  const std::size_t count = std::min(wanted, all.size());
+  std::vector<std::size_t> chosen;
+  for (std::size_t k = 0; k < count; ++k) {
+    const std::size_t i = k + (all.size() - count) * (k / 2) / std::max<std::size_t>((count - 1) / 2, 1);
+    const Box row{{all.shape()[0] / 2, all.shape()[1] / 2, 0}, {1, 1, all.shape()[2]}};
+    const auto varies = [&](const ImageView& view, const ImageView& mask) {
+      const std::vector<Tone> tones = unit_tones(view, mask);
+      return std::any_of(tones.begin(), tones.end(), [](auto tone) { return tone.scale > 0; });
+    };
+    if (varies(crop(all.frames[i], row), crop(all.masks[i], row)) ||
+        varies(all.frames[i], all.masks[i]))
+      chosen.push_back(i);
+  }
+  return all.only(chosen);
+}
+
+float roughness(const Image& sheet) {
+  const auto pixels = values(sheet);
+  const auto steps = (pixels.head(sheet.size() - 1) - pixels.tail(sheet.size() - 1)).square();
+  return sheet.has_missing ? (steps == steps).select(steps, 0).sum() : steps.sum();
+}
+
+}  // namespace
+
+Pattern find_pattern(const std::vector<ImageView>& frames, const std::vector<ImageView>& masks,
+                     Model model, Job& job) {
+  Reel all(frames, masks);
+  const Shape& shape = all.shape();
+  const auto alike = [&](const ImageView& frame) { return frame.grid.shape == shape; };
+  if (std::min(shape[1], shape[2]) < kShortestSide || !std::all_of(frames.begin(), frames.end(), alike))
+    return {};
+  const Recycler recycler;
+  Reel few = choose(all, kFew);
+  if (few.size() < 2) return {};
+  Pattern pattern = header_for(few.frames[0], few.masks[0]);
+  few.tone = all.tone = tone_of(pattern);
+  if (!suggests_pattern(few, model)) return {};
+
+  const std::size_t size = std::size_t(shape[1]) * shape[2];
+  const Reel reel = choose(all, std::clamp(kMostPixels / size, kFew, kMostFrames));
+  const Drift drift = reel.size() < 2 ? Drift{} : follow_scene(reel, model, job);
+  if (drift.links.empty()) return {};
+  TRACE("PATTERN far %d links %d\n", drift.far, int(drift.links.size()));
+
+  pattern.values.resize(kHeader + 2 * size * reel.sheets());
+  job.parallel_for(reel.sheets(), 100.0 * size, [&](std::ptrdiff_t index) {
+    std::vector<Image> sheets;
+    for (std::size_t i = 0; i < reel.size(); ++i) sheets.push_back(reel.sheet(i, int(index)));
+    Maps maps = drift.far ? shared_at_rest(sheets) : plainly_fixed(sheets);
+    reconcile(sheets, drift.links, drift.far ? kRoundsIfFar : kRoundsIfNear, maps);
+    float* out = &pattern.values[kHeader + 2 * size * index];
+    std::copy_n(maps.gain.channel(0), size, std::copy_n(maps.offset.channel(0), size, out));
+  });
+  return pattern;
+}
+
+Cleared clear(const std::vector<ImageView>& frames, const std::vector<ImageView>& masks,
+              const Pattern& pattern, Job& job) {
+  Cleared cleared{frames, {}};
+  if (pattern.values.empty()) return cleared;
+  cleared.copies.resize(frames.size());
+  const Reel all(frames, masks);
+  job.parallel_for(frames.size(), double(pattern.values.size()), [&](std::size_t i) {
+    if (!fits(frames[i], pattern)) return;
+    Reel one = all.only({i});
+    one.tone = tone_of(pattern);
+    Image copy({one.shape(), Matrix::Identity()}, frames[i].channels, true);
+    float before = 0, after = 0;
+    for (int index = 0; index < one.sheets(); ++index) {
+      Image sheet = one.sheet(0, index);
+      const std::ptrdiff_t size = sheet.size();
+      const auto map = [&](int k) {
+        return Eigen::ArrayXf::Map(&pattern.values[kHeader + (2 * index + k) * size], size);
+      };
+      before += roughness(sheet);
+      values(sheet) -= map(0) + brightness(sheet) * map(1);
+      after += roughness(sheet);
+      values(copy).segment(index * size, size) = values(sheet);
+    }
+    if (after > kMostRoughening * before) return;
+    cleared.copies[i] = std::move(copy);
+    cleared.views[i] = cleared.copies[i].view(), cleared.views[i].grid = frames[i].grid;
+  });
+  return cleared;
+}
+
+}  // namespace congeal
