@@ -108,7 +108,7 @@ Layers separate(const Film& film, const Film::Scales& cleared, std::size_t from,
     found.held = fixed.significance > kFixed && share > kLeastShare &&
                  share * pair.distance(pose) > kLeastBias;
   }
-  found.is_scene = extent > kLeastExtent || only_noise_is_fixed(first, second, pose);
+  found.is_scene = extent > kLeastExtent || only_noise_is_fixed(film, from, to, pose);
   found.link.from = from, found.link.to = to;
   found.link.motion = film.frame_from_index().inverse() * pose * film.frame_from_index();
   TRACE(" far %d held %d scene %d  %.2f %.2f\n", found.far, found.held, found.is_scene, found.link.motion(1,3), found.link.motion(2,3));

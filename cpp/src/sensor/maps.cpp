@@ -57,7 +57,7 @@ class Regression {
   /// Starts afresh for the next fit.
   Maps solve() {
     Maps maps{Image(sum_.lattice, 1, false), Image(sum_.lattice, 1, false)};
-    values(count_) = values(count_).max(1).inverse();
+    values(count_) = values(count_).max(1.f).inverse();
     values(maps.gain) = values(moment_) * values(count_) / (changes_ / added_ + ridge_);
     values(maps.offset) = values(sum_) * values(count_) - mean_ * values(maps.gain);
     values(sum_) = values(moment_) = values(count_) = 0, added_ = changes_ = 0;
