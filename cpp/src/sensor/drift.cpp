@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "/work/tune.hpp"
+#include "/tmp/sensor/tune.hpp"
 #include "sensor/layers.hpp"
 
 namespace congeal {

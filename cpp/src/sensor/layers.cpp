@@ -5,7 +5,7 @@
 
 #include "image/values.hpp"
 #include "sensor/detail.hpp"
-#include "/work/tune.hpp"
+#include "/tmp/sensor/tune.hpp"
 
 namespace congeal {
 namespace {

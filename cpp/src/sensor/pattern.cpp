@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "/work/tune.hpp"
+#include "/tmp/sensor/tune.hpp"
 #include "image/values.hpp"
 #include "sensor/drift.hpp"
 
