@@ -45,12 +45,12 @@ def drift(count, length, rng, degrees=0.0, shape=(1, 1)) -> np.ndarray:
     return poses
 
 
-def film(scene, poses, shape, fixed, rng, contrast=0.1, noise=0.01, bleaching=0.0) -> np.ndarray:
-    """Frames of a scene whose standard deviation is `contrast` of the light that it lies on."""
+def film(scene, poses, shape, fixed, rng, contrast=0.1, photons=1e4, bleaching=0.0) -> np.ndarray:
+    """Photon counts of a scene whose standard deviation is `contrast` of the light it lies on."""
     light = 1 + contrast * planted.render((scene - scene.mean()) / scene.std(), poses, shape)
-    light *= np.geomspace(1, 1 - bleaching, len(poses))[:, None, None]
+    light *= np.geomspace(1, 1 - bleaching, len(poses)).reshape(-1, *[1] * len(shape))
     gain, offset = fixed
-    return (light * gain + offset + rng.normal(0, noise, light.shape)).astype(np.float32)
+    return rng.poisson(photons * (light * gain + offset).clip(0)).astype(np.float32)
 
 
 def crossed(still, thing, count, length, rng, noise=0.01, opaque=True) -> np.ndarray:

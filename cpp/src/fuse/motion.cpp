@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "congeal/congeal.hpp"
 #include "core/median.hpp"
 #include "fuse/preview.hpp"
 #include "image/filter.hpp"
 #include "image/margins.hpp"
+#include "joint/together.hpp"
+#include "sensor/pattern.hpp"
 
 namespace congeal {
 namespace {
@@ -21,7 +22,7 @@ constexpr double kMostMismatch = 0.2, kMostRelativeMismatch = 5;
 constexpr double kJumpErrors = 2.5, kNearlyWhole = 0.1;
 
 // A frame's motion to the anchor's indices.
-struct Motion {
+struct Move {
   Matrix matrix;
   std::optional<Model> model;
   Status status;
@@ -65,12 +66,12 @@ std::size_t choose_anchor(const Fit& fit) {
 
 // For each frame, the simplest of the fit's motion, its shift, the nearest whole shift and rest
 // that no later one betters.
-std::vector<Motion> simplify(const Fit& fit, const std::vector<ImageView>& views,
-                             const std::vector<Preview>& previews, std::size_t anchor, Job& job) {
+std::vector<Move> simplify(const Fit& fit, const std::vector<ImageView>& views,
+                           const std::vector<Preview>& previews, std::size_t anchor, Job& job) {
   const Eigen::ArrayXf wanted = previews[anchor].seen_from(previews[anchor], Matrix::Identity());
-  std::vector<Motion> motions(views.size());
+  std::vector<Move> motions(views.size());
   job.parallel_for(views.size(), 10.0 * wanted.size(), [&](std::size_t i) {
-    Motion& best = motions[i];
+    Move& best = motions[i];
     best = {resting(views[i].grid, views[anchor].grid), {}, fit.found.status[i]};
     if (fit.holds(i) && !fit.holds(anchor)) best.status = Status::no_match;
     if (i == anchor) return;
@@ -105,10 +106,10 @@ std::vector<Motion> simplify(const Fit& fit, const std::vector<ImageView>& views
   });
   // Many parameters can make a few blobs look like a few others, but not all of them.
   std::vector<double> mismatches;
-  for (const Motion& motion : motions)
+  for (const Move& motion : motions)
     mismatches.push_back(motion.status == Status::ok ? motion.mismatch : NAN);
   const double most = std::max(kMostMismatch, kMostRelativeMismatch * median(mismatches));
-  for (Motion& motion : motions) {
+  for (Move& motion : motions) {
     if (motion.mismatch > most)
       motion = {whole_shift(motion.matrix), {}, Status::no_match, HUGE_VAL};
   }
@@ -117,7 +118,7 @@ std::vector<Motion> simplify(const Fit& fit, const std::vector<ImageView>& views
 
 // The pose of the result is the frames' mean one, rounded if that spares them resampling. If most
 // are at rest and the others have jumped, or if their grids differ, it is the anchor's.
-Matrix common_pose(const std::vector<Motion>& motions, const std::vector<ImageView>& views) {
+Matrix common_pose(const std::vector<Move>& motions, const std::vector<ImageView>& views) {
   Matrix sum = Matrix::Zero();
   int count = 0, still = 0, whole = 0, jumped = 0;
   for (std::size_t i = 0; i < motions.size(); ++i) {
@@ -159,24 +160,26 @@ Image resampled(Image& frame, const Matrix& map, const Shape& shape) {
 void find_motion(const std::vector<ImageView>& views, const std::vector<Image>& frames,
                  const CompoundOptions& options, Job& job, CompoundResult& result) {
   const int dims = views[0].grid.dims();
-  std::vector<Preview> previews(views.size());
-  job.parallel_for(views.size(), double(frames[0].size()),
-                   [&](std::size_t i) { previews[i] = Preview(frames[i]); });
+  const Model richest = options.model.value_or(dims == 2 ? Model::homography : Model::affine);
   std::vector<ImageView> small, large;
-  for (std::size_t i = 0; i < views.size(); ++i) {
-    small.push_back(previews[i].view(views[i].grid));
-    large.push_back(frames[i].view());
-    large[i].grid = views[i].grid;
-  }
+  for (std::size_t i = 0; i < views.size(); ++i)
+    large.push_back(frames[i].view()), large[i].grid = views[i].grid;
+  const Cleared cleared = clear(large, {}, find_pattern(large, {}, richest, job), job);
+  large = cleared.views;
+  std::vector<Preview> previews(views.size());
+  job.parallel_for(views.size(), double(frames[0].size()), [&](std::size_t i) {
+    previews[i] = Preview(cleared.copies[i].channels > 0 ? cleared.copies[i] : frames[i]);
+  });
+  for (std::size_t i = 0; i < views.size(); ++i) small.push_back(previews[i].view(views[i].grid));
 
-  std::vector<Motion> motions;
+  std::vector<Move> motions;
   std::ptrdiff_t held = -1;
   // Returns whether every frame holds.
   const auto attempt = [&](const std::vector<ImageView>& images, const Matrix& zoom, Model model) {
     CongealOptions fitting;
     fitting.model = model;
     fitting.execution = {options.execution.workers, [&](double) { job.reach(0); }};
-    const Fit fit{model, congeal(images, fitting), zoom};
+    const Fit fit{model, fit_together(images, fitting), zoom};
     const auto holding = std::count(fit.found.status.begin(), fit.found.status.end(), Status::ok);
     if (holding > held) {
       held = holding;
@@ -187,11 +190,10 @@ void find_motion(const std::vector<ImageView>& views, const std::vector<Image>& 
   };
   const auto moved = [&] {
     return std::any_of(motions.begin(), motions.end(),
-                       [](const Motion& motion) { return motion.model; });
+                       [](const Move& motion) { return motion.model; });
   };
 
   // The previews are enough to show that nothing has moved. A scene may fix a shift but no more.
-  const Model richest = options.model.value_or(dims == 2 ? Model::homography : Model::affine);
   if (!attempt(small, previews[0].zoom(), richest) || moved()) {
     --held;  // A fit at full size wins a tie.
     if (!attempt(large, Matrix::Identity(), richest) && !options.model) {
@@ -201,7 +203,7 @@ void find_motion(const std::vector<ImageView>& views, const std::vector<Image>& 
 
   double worst = 0;
   const bool still = !moved();
-  for (const Motion& motion : motions) {
+  for (const Move& motion : motions) {
     if (motion.status == Status::ok && still) worst = std::max(worst, motion.misfit);
   }
   const Matrix to_result =

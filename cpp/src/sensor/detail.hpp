@@ -1,44 +1,33 @@
-// Two frames at one scale. If they hold a fixed layer P and a scene S that has moved by d, they
-// correlate as C(u) = A_P(u) + A_S(u - d), where each A is symmetric. So C(u) - C(-u) shows the
-// scene alone, and once d is known, C(0) - C(2d) shows the fixed layer alone.
+// Two whole frames, for what a window's spectra cannot tell. If they hold a fixed layer P and a
+// scene S that has moved by d, they correlate as C(u) = A_P(u) + A_S(u - d), where each A is
+// symmetric. So C(u) - C(-u), the moving energy, is the scene's alone.
 #pragma once
-
-#include <utility>
 
 #include "image/image.hpp"
 
 namespace congeal {
 
-/// The band of a sheet that a fit would use, 0 where it is missing.
-Image detail_of(const Image& sheet);
+using Cells = Eigen::Array<double, 10, 10>;
 
-/// How strongly one layer shows.
-struct Layer {
-  double energy = 0;
-  /// In standard deviations of chance.
-  double significance = 0;
-  /// Of a moving layer: roughly, the share of the view that it fills.
-  double extent = 0;
+/// How surely a moving layer shows outside every box of half the view's height and width, in
+/// standard deviations of chance. It is 0 if one box holds nearly all of it, as of an object that
+/// crosses a still scene.
+double spread_of(const Cells& energy);
+
+/// Poses take the first sheet's frame to the second's.
+class Details {
+ public:
+  Details(const Image& from, const Image& to);
+
+  /// The shift, or a pose of the model near it that is clearly better.
+  Matrix enrich(const Matrix& shift, Model model) const;
+  /// The moving energy in each cell of a coarse grid.
+  Cells moving_in_cells(const Matrix& pose) const;
+
+ private:
+  Image moving(const Matrix& pose) const;
+
+  Image first_, second_;
 };
-
-/// The detail of two sheets on one lattice. Poses take the first's frame to the second's.
-struct Details {
-  const Image &first, &second;
-
-  /// The shift of up to `reach` pixels, one less than a multiple of 8, with most moving energy.
-  Matrix search(int reach) const;
-  /// Steps a pose on to where the two match best.
-  Matrix fit(const Matrix& pose, Model model) const;
-
-  Layer moving(const Matrix& pose) const;
-  Layer fixed(const Matrix& pose) const;
-  /// How far they correlate as they lie, in standard deviations of chance.
-  double likeness() const;
-  /// The RMS displacement under a pose, in pixels.
-  double distance(const Matrix& pose) const;
-};
-
-/// Weighs both alike, so that places where they are strong but hardly differ count for little.
-std::pair<Image, Image> favour_change(const Details& pair);
 
 }  // namespace congeal

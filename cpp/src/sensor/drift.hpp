@@ -7,16 +7,13 @@
 
 namespace congeal {
 
-/// A quick look at a few frames, which every set must pay for.
-bool suggests_pattern(const Reel& few, Model model);
-
 struct Drift {
-  /// Empty unless a scene moves behind a pattern.
+  /// Whether the frames share hot pixels.
+  bool hot = false;
+  /// Empty unless a scene moves behind more of a pattern than those.
   std::vector<Link> links;
-  /// Whether it moves so far that the frames' mean is mostly the pattern.
-  bool far = false;
 };
 
-Drift follow_scene(const Reel& reel, Model model, Job& job);
+Drift find_drift(const Reel& reel, Model model, Job& job);
 
 }  // namespace congeal

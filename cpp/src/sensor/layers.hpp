@@ -1,28 +1,31 @@
-// Whether a pair of frames is one layer, or a scene that moves behind another.
+// Frames as two layers. At frequency k, frame i holds c[i] exp(-i k . d[i]) s(k) of a scene s that
+// is shifted by d[i], and a rest whose covariance between frames is real. That is true of noise,
+// and of any pattern that does not move, however it fades. With s and the rest Gaussian, and of one
+// power in each ring, the likelihood has a closed form, which EM climbs.
 #pragma once
 
-#include "sensor/film.hpp"
-#include "sensor/maps.hpp"
+#include "sensor/spectra.hpp"
 
 namespace congeal {
 
-struct Layers {
-  /// Whether a layer was seen to move. If not, the rest means nothing.
-  bool moves = false;
-  /// Whether it moved by more than the size of its detail, so that nothing could bias its motion.
-  bool far = false;
-  /// Whether a fixed layer is strong enough to mislead a fit.
-  bool held = false;
-  /// Whether the moving layer is the scene, and not a thing that crosses a still one.
-  bool is_scene = false;
-  Link link{};
+/// The layer that moves.
+struct Track {
+  /// Their mean is 0.
+  Shifts shifts;
+  /// Its contrast in each frame, up to a common factor.
+  Eigen::ArrayXf contrasts;
+  /// The log-likelihood over that of frames in which nothing moves, less what chance gives.
+  double evidence = -HUGE_VAL;
 };
 
-/// Whether two frames have anything in common as they lie. If not, they have no pattern.
-bool alike_at_rest(const Film& film, std::size_t from, std::size_t to);
+/// A rough track, found afresh.
+Track search_track(const Spectra& spectra);
+/// The best track near this one, or near one of its shape but of another length.
+Track refine_track(const Spectra& spectra, const Track& start);
+/// The same, after a new search for each frame against the others.
+Track mend_track(const Spectra& spectra, const Track& start);
 
-/// The motion is sought in `cleared`: the film without what is known of the pattern.
-Layers separate(const Film& film, const Film::Scales& cleared, std::size_t from, std::size_t to,
-                Model model);
+/// Whether a fixed layer shows beyond doubt, and is strong enough to hold back a fit to the track.
+bool is_held(const Spectra& spectra, const Track& track);
 
 }  // namespace congeal

@@ -5,7 +5,6 @@
 
 #include "core/median.hpp"
 #include "image/filter.hpp"
-#include "image/margins.hpp"
 #include "image/values.hpp"
 #include "sensor/spikes.hpp"
 
@@ -14,13 +13,11 @@ namespace {
 
 // A change of brightness by less than this share of the spread within a sheet may be the scene's
 // own doing, and says little of the gain.
-constexpr float kLeastChange = 0.3f;
-// Stripes are alike, by this correlation, in the two halves of a sheet.
-constexpr float kStriped = 0.7f;
+constexpr double kLeastChange = 0.3;
 // Shading is what is left at about this many pixels a side.
 constexpr int kShadingSide = 12;
 // Each round adds this share of the mismatch, and this share of the last round's step.
-constexpr float kStep = 0.6f, kMomentum = 0.6f;
+constexpr double kStep = 0.6, kMomentum = 0.6;
 
 Image zeros(const Lattice& lattice) {
   Image image(lattice, 1, false);
@@ -40,7 +37,7 @@ class Regression {
     const Image& sheet = sheets[brightest];
     for (std::ptrdiff_t p = 0; p < sheet.size(); p += sheet.size() / 256 | 1)
       distances.push_back(std::abs(sheet.pixels[p] - levels_[brightest]));
-    ridge_ = std::fmax(std::pow(kLeastChange * float(median(distances)), 2.f), 1e-20f);
+    ridge_ = std::fmax(std::pow(float(kLeastChange) * float(median(distances)), 2.f), 1e-20f);
   }
 
   void add(const Image& image, std::size_t sheet) {
@@ -70,19 +67,6 @@ class Regression {
   float mean_, ridge_, added_ = 0, changes_ = 0;
 };
 
-// The means along `lines`' columns, if they differ from one to the next alike in both halves.
-template <class Lines>
-Eigen::ArrayXf stripes(const Lines& lines) {
-  const Eigen::Index half = lines.cols() / 2, steps = lines.rows() - 1;
-  const Eigen::ArrayXf first = lines.leftCols(half).rowwise().mean();
-  const Eigen::ArrayXf second = lines.rightCols(half).rowwise().mean();
-  const auto bends = [&](const Eigen::ArrayXf& means) -> Eigen::VectorXf {
-    return means.head(steps - 1) - 2 * means.segment(1, steps - 1) + means.tail(steps - 1);
-  };
-  if (!(bends(first).normalized().dot(bends(second).normalized()) > kStriped)) return {};
-  return (first + second - first.mean() - second.mean()) / 2;
-}
-
 // Smoothed until only the shading is left, and brought back to its size.
 void keep_shading(Image& image) {
   const Shape& shape = image.lattice.shape;
@@ -110,34 +94,25 @@ Image Maps::clear(const Image& sheet) const {
   return cleared;
 }
 
-Maps shared_at_rest(const std::vector<Image>& sheets) {
-  Regression line(sheets);
-  for (std::size_t i = 0; i < sheets.size(); ++i) line.add(sheets[i], i);
-  return line.solve();
-}
-
-Image blemishes(Image mean) {
-  const std::vector<Spike> spikes = lift_spikes(mean);
-  if (mean.has_missing) fill_missing(mean.channel(0), mean.lattice.shape);
-  auto grid = Eigen::ArrayXXf::Map(mean.channel(0), mean.lattice.shape[2], mean.lattice.shape[1]);
-  const Eigen::ArrayXf columns = stripes(grid), rows = stripes(grid.transpose());
-  if (spikes.empty() && columns.size() + rows.size() == 0) return {};
-  grid = 0, mean.has_missing = false;
-  if (columns.size() > 0) grid.colwise() += columns;
-  if (rows.size() > 0) grid.rowwise() += rows.transpose();
-  restore_spikes(spikes, 0, 1, mean);
-  return mean;
+Maps hot_pixels(const std::vector<Image>& sheets) {
+  Image least = zeros(sheets[0].lattice), mean = zeros(least.lattice);
+  values(least) = values(sheets[0]);
+  for (const Image& sheet : sheets) {
+    values(least) = values(least).min(values(sheet));
+    values(mean) += values(sheet) * (1.f / sheets.size());
+  }
+  Maps maps{zeros(mean.lattice), zeros(mean.lattice)};
+  restore_spikes(common_spikes(lift_spikes(mean), lift_spikes(least)), 0, 1, maps.offset);
+  return maps;
 }
 
 Maps plainly_fixed(const std::vector<Image>& sheets) {
-  Maps maps = shared_at_rest(sheets);
-  Image mean = zeros(sheets[0].lattice);
-  for (const Image& sheet : sheets)
-    values(mean) += values(sheet) * (1.f / sheets.size()), mean.has_missing |= sheet.has_missing;
-  const Image marks = blemishes(std::move(mean));
-  if (marks.channels > 0) values(maps.offset) -= values(marks);
+  const Maps hot = hot_pixels(sheets);
+  Regression line(sheets);
+  for (std::size_t i = 0; i < sheets.size(); ++i) line.add(hot.clear(sheets[i]), i);
+  Maps maps = line.solve();
   keep_shading(maps.offset), keep_shading(maps.gain);
-  if (marks.channels > 0) values(maps.offset) += values(marks);
+  values(maps.offset) += values(hot.offset);
   return maps;
 }
 
@@ -156,14 +131,14 @@ void reconcile(const std::vector<Image>& sheets, const std::vector<Link>& links,
                mismatch.channel(0));
         const float level = brightness(pair[back]) - gain * brightness(pair[!back]);
         // The weight keeps the rounds stable however the two differ in contrast.
-        values(mismatch) = (values(pair[back]) - gain * values(mismatch) - level) *
-                           (2 / (1 + gain * gain));
+        values(mismatch) =
+            (values(pair[back]) - gain * values(mismatch) - level) * (2 / (1 + gain * gain));
         line.add(mismatch, back ? link.to : link.from);
       }
     }
     const Maps step = line.solve();
     for (const auto map : {&Maps::offset, &Maps::gain}) {
-      values(last.*map) = kStep * values(step.*map) + kMomentum * values(last.*map);
+      values(last.*map) = float(kStep) * values(step.*map) + float(kMomentum) * values(last.*map);
       values(maps.*map) += values(last.*map);
     }
   }

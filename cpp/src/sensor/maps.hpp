@@ -19,15 +19,10 @@ struct Maps {
   Image clear(const Image& sheet) const;
 };
 
-/// All that the sheets share at rest. That includes a smear of the scene, which is faint only if
-/// they are many and have moved far.
-Maps shared_at_rest(const std::vector<Image>& sheets);
+/// The spikes that every sheet has, at their mean height.
+Maps hot_pixels(const std::vector<Image>& sheets);
 
-/// What is plainly the sensor's in the mean of some sheets: single pixels, and whole rows and columns. It
-/// has no channels if there is nothing of the kind.
-Image blemishes(Image mean);
-
-/// The blemishes, and shading too broad to be of use in a fit.
+/// Those, and shading too broad to be of use in a fit.
 Maps plainly_fixed(const std::vector<Image>& sheets);
 
 /// Two sheets that show one scene.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "/tmp/sensor/tune.hpp"
+#include "image/defects.hpp"
 #include "image/values.hpp"
 #include "sensor/drift.hpp"
 
@@ -12,10 +12,9 @@ namespace {
 
 // Two layers cannot be told from chance in frames with a shorter side than this.
 constexpr int kShortestSide = 40;
-// So many frames get a quick look. The pattern comes from up to so many, or so many pixels a sheet.
-constexpr std::size_t kFew = 6, kMostFrames = 32, kMostPixels = 1 << 27;
-// Rounds to take the scene's smear out of the frames' mean, and to build a pattern up from nothing.
-TUNE(kRoundsIfFar, 3); TUNE(kRoundsIfNear, 12);
+// The pattern comes from up to so many frames, or so many pixels a sheet.
+constexpr std::size_t kFewestFrames = 6, kMostFrames = 30, kMostPixels = 1 << 27;
+constexpr double kRounds = 12;
 // A frame that clearing makes this much rougher never had the pattern.
 constexpr float kMostRoughening = 2;
 
@@ -51,14 +50,15 @@ bool fits(const ImageView& frame, const Pattern& pattern) {
 // since only neighbours may overlap.
 Reel choose(const Reel& all, std::size_t wanted) {
   const std::size_t count = std::min(wanted, all.size());
+  const std::size_t couples = std::max<std::size_t>((count - 1) / 2, 1);
+  const Box row{{all.shape()[0] / 2, all.shape()[1] / 2, 0}, {1, 1, all.shape()[2]}};
+  const auto varies = [&](const ImageView& view, const ImageView& mask) {
+    const std::vector<Tone> tones = unit_tones(view, mask);
+    return std::any_of(tones.begin(), tones.end(), [](auto tone) { return tone.scale > 0; });
+  };
   std::vector<std::size_t> chosen;
   for (std::size_t k = 0; k < count; ++k) {
-    const std::size_t i = k + (all.size() - count) * (k / 2) / std::max<std::size_t>((count - 1) / 2, 1);
-    const Box row{{all.shape()[0] / 2, all.shape()[1] / 2, 0}, {1, 1, all.shape()[2]}};
-    const auto varies = [&](const ImageView& view, const ImageView& mask) {
-      const std::vector<Tone> tones = unit_tones(view, mask);
-      return std::any_of(tones.begin(), tones.end(), [](auto tone) { return tone.scale > 0; });
-    };
+    const std::size_t i = k + (all.size() - count) * (k / 2) / couples;
     if (varies(crop(all.frames[i], row), crop(all.masks[i], row)) ||
         varies(all.frames[i], all.masks[i]))
       chosen.push_back(i);
@@ -76,30 +76,28 @@ float roughness(const Image& sheet) {
 
 Pattern find_pattern(const std::vector<ImageView>& frames, const std::vector<ImageView>& masks,
                      Model model, Job& job) {
-  Reel all(frames, masks);
+  const Reel all(frames, masks);
   const Shape& shape = all.shape();
   const auto alike = [&](const ImageView& frame) { return frame.grid.shape == shape; };
-  if (std::min(shape[1], shape[2]) < kShortestSide || !std::all_of(frames.begin(), frames.end(), alike))
+  if (std::min(shape[1], shape[2]) < kShortestSide ||
+      !std::all_of(frames.begin(), frames.end(), alike))
     return {};
+  if (inside_padding(frames)) return {};  // A fit leaves that out by itself.
   const Recycler recycler;
-  Reel few = choose(all, kFew);
-  if (few.size() < 2) return {};
-  Pattern pattern = header_for(few.frames[0], few.masks[0]);
-  few.tone = all.tone = tone_of(pattern);
-  if (!suggests_pattern(few, model)) return {};
-
   const std::size_t size = std::size_t(shape[1]) * shape[2];
-  const Reel reel = choose(all, std::clamp(kMostPixels / size, kFew, kMostFrames));
-  const Drift drift = reel.size() < 2 ? Drift{} : follow_scene(reel, model, job);
-  if (drift.links.empty()) return {};
-  TRACE("PATTERN far %d links %d\n", drift.far, int(drift.links.size()));
+  Reel reel = choose(all, std::clamp(kMostPixels / size, kFewestFrames, kMostFrames));
+  if (reel.size() < 2) return {};
+  Pattern pattern = header_for(reel.frames[0], reel.masks[0]);
+  reel.tone = tone_of(pattern);
+  const Drift drift = find_drift(reel, model, job);
+  if (!drift.hot && drift.links.empty()) return {};
 
   pattern.values.resize(kHeader + 2 * size * reel.sheets());
   job.parallel_for(reel.sheets(), 100.0 * size, [&](std::ptrdiff_t index) {
     std::vector<Image> sheets;
     for (std::size_t i = 0; i < reel.size(); ++i) sheets.push_back(reel.sheet(i, int(index)));
-    Maps maps = drift.far ? shared_at_rest(sheets) : plainly_fixed(sheets);
-    reconcile(sheets, drift.links, drift.far ? kRoundsIfFar : kRoundsIfNear, maps);
+    Maps maps = drift.links.empty() ? hot_pixels(sheets) : plainly_fixed(sheets);
+    if (!drift.links.empty()) reconcile(sheets, drift.links, int(kRounds), maps);
     float* out = &pattern.values[kHeader + 2 * size * index];
     std::copy_n(maps.gain.channel(0), size, std::copy_n(maps.offset.channel(0), size, out));
   });
@@ -108,9 +106,8 @@ Pattern find_pattern(const std::vector<ImageView>& frames, const std::vector<Ima
 
 Cleared clear(const std::vector<ImageView>& frames, const std::vector<ImageView>& masks,
               const Pattern& pattern, Job& job) {
-  Cleared cleared{frames, {}};
+  Cleared cleared{frames, std::vector<Image>(frames.size())};
   if (pattern.values.empty()) return cleared;
-  cleared.copies.resize(frames.size());
   const Reel all(frames, masks);
   job.parallel_for(frames.size(), double(pattern.values.size()), [&](std::size_t i) {
     if (!fits(frames[i], pattern)) return;

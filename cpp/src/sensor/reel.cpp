@@ -20,7 +20,8 @@ Reel::Reel(const std::vector<ImageView>& items, const std::vector<ImageView>& it
 
 Reel Reel::only(const std::vector<std::size_t>& indices) const {
   Reel some({}, {}, tone);
-  for (const std::size_t i : indices) some.frames.push_back(frames[i]), some.masks.push_back(masks[i]);
+  for (const std::size_t i : indices)
+    some.frames.push_back(frames[i]), some.masks.push_back(masks[i]);
   return some;
 }
 
@@ -28,8 +29,8 @@ Image Reel::sheet(std::size_t frame, int index) const {
   ImageView view = frames[frame];
   const Shape whole = view.grid.shape, flat{1, whole[1], whole[2]};
   view.data = channel_of(view, index / whole[0]).data, view.channels = 1;
-  Image sheet = read(view, masks[frame], {whole, Matrix::Identity()}, {{index % whole[0], 0, 0}, flat},
-                     {tone});
+  Image sheet = read(view, masks[frame], {whole, Matrix::Identity()},
+                     {{index % whole[0], 0, 0}, flat}, {tone});
   // Fits are made about the middle, in units of half the longer side.
   sheet.lattice.frame_from_index = scaling(Point::Constant(2.0 / std::max(flat[1], flat[2]))) *
                                    translation((Point::Ones() - to_point(flat)) / 2);

@@ -51,6 +51,14 @@ std::vector<Spike> lift_spikes(Image& frame) {
   return spikes;
 }
 
+std::vector<Spike> common_spikes(const std::vector<Spike>& some, const std::vector<Spike>& others) {
+  std::vector<Spike> common;
+  std::set_intersection(some.begin(), some.end(), others.begin(), others.end(),
+                        std::back_inserter(common),
+                        [](const Spike& a, const Spike& b) { return a.index < b.index; });
+  return common;
+}
+
 void restore_spikes(const std::vector<Spike>& spikes, int channel, double gain, Image& frame) {
   for (const auto& [index, height] : spikes) {
     if (index / frame.lattice.size() == channel) frame.pixels[index] += float(height / gain);

@@ -17,6 +17,9 @@ struct Spike {
 /// Takes the spikes off a frame, and returns them.
 std::vector<Spike> lift_spikes(Image& frame);
 
+/// Those of `some` that `others` have too.
+std::vector<Spike> common_spikes(const std::vector<Spike>& some, const std::vector<Spike>& others);
+
 /// Puts those of one channel back, after the frame has been divided by `gain`.
 void restore_spikes(const std::vector<Spike>& spikes, int channel, double gain, Image& frame);
 
