@@ -1,5 +1,6 @@
 #include "joint/together.hpp"
 
+#include "core/median.hpp"
 #include "joint/common_ground.hpp"
 #include "joint/funnel.hpp"
 #include "joint/inputs.hpp"
@@ -26,6 +27,8 @@ constexpr double kFewestSamples = 1 << 15;
 constexpr double kLeastSignal = 0.4;
 // A level is skipped where the one above has an error this small, and this much signal.
 constexpr double kLeapError = 0.015, kLeapSignal = 0.95;
+// A slip through this share of a stack's planes must beat none by more than the second share.
+constexpr double kMostSlip = 0.2, kAsGood = 0.97;
 // Below this score, the scans of different people have no finer detail in common.
 constexpr double kLeastLikeness = 0.7;
 
@@ -116,38 +119,13 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
   verdict.report(shard.items, constrained, options.reference, result);
 }
 
-// Other options for a fit that has failed, if its failure suggests any.
-std::optional<CongealOptions> second_try(const Grid& grid, CongealOptions options,
-                                         const CongealResult& failed) {
-  const Funnel::Standard& standard = failed.funnel.standard;
-  // Planes that are all alike leave the shift through them open, and then it does not matter.
-  const unsigned through = shift_through(grid, options) & ~options.locked;
-  const std::size_t good = std::count(failed.status.begin(), failed.status.end(), Status::ok);
-  if (2 * good <= failed.status.size() && through && family_of(grid, options).size() > 1) {
-    options.locked |= through;
-    return options;
-  }
-  // Local contrast makes as much of noise as of the one object that a series may show.
-  if (!standard.coherent && options.ordered && options.features == Features::automatic) {
-    options.features = Features::intensity;
-    return options;
-  }
-  return {};
-}
-
-}  // namespace
-
-CongealResult fit_shard(Shard& shard, const Frame& frame, const CongealOptions& options, Job& job) {
+CongealResult fit_once(Shard& shard, const Frame& frame, const CongealOptions& options, Job& job) {
   CongealResult result;
   result.grid = frame.grid();
   result.features = options.features != Features::automatic ? options.features
                     : shard.two_level()                     ? Features::intensity
                                                             : Features::contrast;
   descend(shard, frame, options, job, result);
-  if (const auto other = second_try(frame.grid(), options, result)) {
-    shard.start_over(limits_of(frame, other->bounds, family_of(frame.grid(), *other)));
-    return fit_shard(shard, frame, *other, job);
-  }
   complete_funnel(shard, frame, options, result.funnel);
 
   const Matrix to_output = shard.limits.anchor.inverse();
@@ -157,6 +135,56 @@ CongealResult fit_shard(Shard& shard, const Frame& frame, const CongealOptions& 
     result.starts.push_back(frame.transform(item.placement, Matrix::Identity()));
     result.transforms.push_back(stays ? result.starts[i]
                                       : frame.transform(item.placement, item.pose * to_output));
+  }
+  return result;
+}
+
+std::size_t count_ok(const Alignments& fit) {
+  return std::count(fit.status.begin(), fit.status.end(), Status::ok);
+}
+
+// Whether some item has gone a good part of the way through a thin stack's planes.
+bool has_slipped(const Shard& shard, const Frame& frame, unsigned through) {
+  const int axis = std::ilogb(through);
+  const Eigen::Matrix3d steps = frame.lattice(0).frame_from_index.topLeftCorner<3, 3>();
+  return std::any_of(shard.items.begin(), shard.items.end(), [&](const Item& item) {
+    const Matrix pose = item.pose * shard.limits.anchor.inverse();
+    const Point moved = steps.inverse() * map_point(pose, Point::Zero());
+    return std::abs(moved[axis]) > kMostSlip * frame.grid().shape[axis];
+  });
+}
+
+}  // namespace
+
+CongealResult fit_shard(Shard& shard, const Frame& frame, CongealOptions options, Job& job) {
+  CongealResult result = fit_once(shard, frame, options, job);
+  const auto try_instead = [&](const CongealOptions& other) {
+    std::vector<Matrix> poses;
+    for (const Item& item : shard.items) poses.push_back(item.pose);
+    shard.start_over(limits_of(frame, other.bounds, family_of(frame.grid(), other)));
+    CongealResult tried = fit_once(shard, frame, other, job);
+    const bool failed = 2 * count_ok(result) <= poses.size();
+    if (count_ok(tried) >= count_ok(result) &&
+        (failed || median(tried.scores) > kAsGood * median(result.scores))) {
+      result = std::move(tried), options = other;
+    } else {
+      for (std::size_t i = 0; i < poses.size(); ++i) shard.items[i].pose = poses[i];
+    }
+  };
+  // Planes that are all alike leave the shift through them open, and then it does not matter.
+  const unsigned through = shift_through(frame.grid(), options) & ~options.locked;
+  if (through && family_of(frame.grid(), options).size() > 1 &&
+      (2 * count_ok(result) <= shard.items.size() || has_slipped(shard, frame, through))) {
+    CongealOptions flat = options;
+    flat.locked |= through;
+    try_instead(flat);
+  }
+  // Local contrast makes as much of noise as of the one object that a series may show.
+  if (!result.funnel.standard.coherent && options.ordered &&
+      options.features == Features::automatic) {
+    CongealOptions grey = options;
+    grey.features = Features::intensity;
+    try_instead(grey);
   }
   job.reach(1);
   return result;

@@ -13,6 +13,6 @@ CongealResult fit_onto(const Grid& grid, const std::vector<ImageView>& items,
                        const CongealOptions& options, Job& job);
 
 /// The same for items that have been placed in `frame`.
-CongealResult fit_shard(Shard& shard, const Frame& frame, const CongealOptions& options, Job& job);
+CongealResult fit_shard(Shard& shard, const Frame& frame, CongealOptions options, Job& job);
 
 }  // namespace congeal
