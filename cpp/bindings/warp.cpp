@@ -21,22 +21,38 @@ void warp_stacks(const py::list& stacks, const Doubles& matrices, const py::arra
   warp(sources, transforms, output, options);
 }
 
+std::vector<ImageView> chosen_views(const py::list& stacks,
+                                    const std::vector<std::size_t>& chosen) {
+  const std::vector<ImageView> all = to_views(stacks, Transform(3));
+  std::vector<ImageView> views;
+  for (std::size_t k = 0; k < chosen.size() && !all.empty(); ++k)
+    views.push_back(all.at(chosen[k]));
+  return views;
+}
+
 template <class Real>
 void mean_of_stacks(const py::list& stacks, const py::list& valid,
                     const std::vector<std::size_t>& chosen,
                     py::array_t<Real, py::array::c_style> out, int workers) {
-  const std::vector<ImageView> all = to_views(stacks, Transform(3));
-  const std::vector<ImageView> all_masks = to_views(valid, Transform(3));
-  std::vector<ImageView> images, masks;
-  for (const std::size_t i : chosen) {
-    images.push_back(all.at(i));
-    if (!all_masks.empty()) masks.push_back(all_masks.at(i));
-  }
+  const auto images = chosen_views(stacks, chosen), masks = chosen_views(valid, chosen);
   const py::object no_progress = py::none();
   const Execution execution = to_execution(workers, no_progress);
   Real* mean = out.mutable_data();
   const py::gil_scoped_release unlocked;
   mean_image(images, masks, mean, execution);
+}
+
+void add_stacks(const py::list& stacks, const py::list& valid,
+                const std::vector<std::size_t>& chosen, const std::vector<double>& gains,
+                py::array_t<double, py::array::c_style> sum,
+                py::array_t<std::uint32_t, py::array::c_style> seen, int workers) {
+  const auto images = chosen_views(stacks, chosen), masks = chosen_views(valid, chosen);
+  const py::object no_progress = py::none();
+  const Execution execution = to_execution(workers, no_progress);
+  double* sums = sum.mutable_data();
+  std::uint32_t* counts = seen.mutable_data();
+  const py::gil_scoped_release unlocked;
+  add_images(images, masks, gains, sums, counts, execution);
 }
 
 }  // namespace
@@ -45,6 +61,7 @@ void bind_warp(py::module_& module) {
   module.def("warp", warp_stacks);
   module.def("mean_image", mean_of_stacks<float>);
   module.def("mean_image", mean_of_stacks<double>);
+  module.def("add_images", add_stacks);
 }
 
 }  // namespace congeal::python

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "congeal/execution.hpp"
@@ -14,5 +15,11 @@ void mean_image(const std::vector<ImageView>& images, const std::vector<ImageVie
                 float* mean, const Execution& execution = {});
 void mean_image(const std::vector<ImageView>& images, const std::vector<ImageView>& valid,
                 double* mean, const Execution& execution = {});
+
+/// For a mean that is taken a few images at a time, or with a factor for each: adds the images,
+/// times any `gains`, to `sum`, and counts in `seen` the pixels that were added.
+void add_images(const std::vector<ImageView>& images, const std::vector<ImageView>& valid,
+                const std::vector<double>& gains, double* sum, std::uint32_t* seen,
+                const Execution& execution = {});
 
 }  // namespace congeal

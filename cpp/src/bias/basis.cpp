@@ -12,10 +12,22 @@ constexpr double kMargin = 0.4;
 // The longest vector of orders. The penalty would leave next to nothing of a longer one.
 constexpr double kBandLimit = 7.2;
 
+std::vector<Shape> terms_below(const Shape& orders) {
+  std::vector<Shape> terms;
+  for (Shape k{}; k[0] < orders[0]; ++k[0]) {
+    for (k[1] = 0; k[1] < orders[1]; ++k[1]) {
+      for (k[2] = 0; k[2] < orders[2]; ++k[2]) {
+        if (to_point(k).norm() < kBandLimit) terms.push_back(k);
+      }
+    }
+  }
+  return terms;
+}
+
 }  // namespace
 
-Basis::Basis(BiasBasis kind, const Lattice& lattice, const std::vector<Probes>& items)
-    : kind_(kind) {
+Basis::Basis(BiasBasis kind, const Lattice& lattice, const std::vector<Probes>& items) {
+  span_.basis = kind;
   const Shape& shape = lattice.shape;
   for (int a = 0; a < 3; ++a) shares_[a].setZero(shape[a]);
   for (const Probes& item : items) {
@@ -25,38 +37,33 @@ Basis::Basis(BiasBasis kind, const Lattice& lattice, const std::vector<Probes>& 
     }
   }
 
-  Shape orders;
   Point variances;
   for (int a = 0; a < 3; ++a) {
     int first = 0, last = shape[a] - 1;
     while (first < last && shares_[a][first] == 0) ++first;
     while (first < last && shares_[a][last] == 0) --last;
     const int slices = last - first + 1;
-    length_[a] = slices * (1 + 2 * kMargin);
-    start_[a] = (first + last - length_[a]) / 2;
-    orders[a] = std::min(kOrders, slices / 2 + 1);
+    span_.length[a] = slices * (1 + 2 * kMargin);
+    span_.start[a] = (first + last - span_.length[a]) / 2;
+    span_.orders[a] = std::min(kOrders, slices / 2 + 1);
     tables_[a] = tabulate(a, 0, 1, shape[a]);
     const Eigen::VectorXd places = Eigen::VectorXd::LinSpaced(shape[a], 0, shape[a] - 1);
     variances[a] = shares_[a].dot((places.array() - shares_[a].dot(places)).square().matrix());
   }
   const double radius = std::sqrt(variances.dot(lattice.spacing().cwiseAbs2()));
-  relative_length_ = length_.cwiseProduct(lattice.spacing()) / radius;
-
-  for (Shape k{}; k[0] < orders[0]; ++k[0]) {
-    for (k[1] = 0; k[1] < orders[1]; ++k[1]) {
-      for (k[2] = 0; k[2] < orders[2]; ++k[2]) {
-        if (to_point(k).norm() < kBandLimit) terms_.push_back(k);
-      }
-    }
-  }
+  relative_length_ = Point(span_.length.data()).cwiseProduct(lattice.spacing()) / radius;
+  terms_ = terms_below(span_.orders);
 }
+
+Basis::Basis(const BiasSpan& span) : span_(span), terms_(terms_below(span.orders)) {}
 
 Basis::Table Basis::tabulate(int axis, double first, double step, int count) const {
   Table table(kOrders, count);
   for (int i = 0; i < count; ++i) {
-    const double t = std::clamp((first + i * step - start_[axis]) / length_[axis], 0.0, 1.0);
+    const double t =
+        std::clamp((first + i * step - span_.start[axis]) / span_.length[axis], 0.0, 1.0);
     // Chebyshev's polynomials are cosines of another angle.
-    const double angle = kind_ == BiasBasis::cosine ? kPi * t : std::acos(1 - 2 * t);
+    const double angle = span_.basis == BiasBasis::cosine ? kPi * t : std::acos(1 - 2 * t);
     for (int k = 0; k < kOrders; ++k) table(k, i) = float(std::cos(k * angle));
   }
   return table;
@@ -72,7 +79,8 @@ Eigen::MatrixXd Basis::product(const std::array<Form, 3>& forms) const {
 Eigen::MatrixXd Basis::bending() const {
   // Along a span of length 1: the mean products of the functions, and of their two derivatives.
   constexpr int kSteps = 64;
-  Eigen::MatrixXd values = tabulate(0, start_[0], length_[0] / kSteps, kSteps + 1).cast<double>();
+  Eigen::MatrixXd values =
+      tabulate(0, span_.start[0], span_.length[0] / kSteps, kSteps + 1).cast<double>();
   std::array<Form, 3> means;
   for (Form& mean : means) {
     const Eigen::Index count = values.cols();

@@ -13,7 +13,10 @@ class Basis {
  public:
   /// Spans the probes, which lie on `lattice`, and a margin. Beyond that the fields level off.
   Basis(BiasBasis kind, const Lattice& lattice, const std::vector<Probes>& items);
+  /// One that can only `render`.
+  explicit Basis(const BiasSpan& span);
 
+  const BiasSpan& span() const { return span_; }
   /// The number of terms. The first is the constant.
   int size() const { return int(terms_.size()); }
   /// The quadratic form of a field's mean squared curvature, in units of the probes' radius.
@@ -40,9 +43,8 @@ class Basis {
   Table lines(const Tables& tables, const Eigen::VectorXd& coefficients) const;
   Eigen::MatrixXd product(const std::array<Form, 3>& forms) const;
 
-  BiasBasis kind_;
-  Point start_, length_;                   ///< Of the span, in nodes.
-  Point relative_length_;                  ///< The same over the probes' radius, in the world.
+  BiasSpan span_;
+  Point relative_length_;                  ///< Of the span over the probes' radius, in the world.
   std::array<Eigen::VectorXd, 3> shares_;  ///< Of the probes' weight, in each slice of each axis.
   Tables tables_;
   std::vector<Shape> terms_;

@@ -23,20 +23,39 @@ Lattice canvas_for(const Lattice& pixels) {
 
 }  // namespace
 
-double draw_field(const Basis& basis, const Eigen::VectorXd& terms, const Probes& probes,
-                  const Lattice& pixels, float* out) {
+BiasField field_of(const Basis& basis, const Eigen::VectorXd& terms, const Probes& probes,
+                   const Matrix& node_from_world) {
   const Eigen::ArrayXf inside = basis.at(probes.all, terms);
-  const auto mean = float(inside.cast<double>().mean());
-  const float low = inside.minCoeff() - kOvershoot, high = inside.maxCoeff() + kOvershoot;
-  Image field = basis.render(canvas_for(pixels), terms);
-  Eigen::Map<Eigen::ArrayXf> values(field.channel(0), field.size());
-  values = (values.max(low).min(high) - mean).exp();
-  sample(field, 0, field.lattice.frame_from_index.inverse() * pixels.frame_from_index, pixels.shape,
-         1, out);
+  BiasField field;
+  field.status = Status::ok;
+  field.span = basis.span();
+  Matrix::Map(field.node_from_world.data()) = node_from_world;
+  field.low = inside.minCoeff() - kOvershoot, field.high = inside.maxCoeff() + kOvershoot;
+  field.mean = float(inside.cast<double>().mean());
+  field.terms.assign(terms.begin(), terms.end());
 
   std::vector<double> corrected(probes.all.size());
   for (std::size_t i = 0; i < corrected.size(); ++i) corrected[i] = probes.all[i].value - inside[i];
-  return probes.level + mean + median(std::move(corrected));
+  field.level = probes.level + field.mean + median(std::move(corrected));
+  return field;
+}
+
+void draw_field(const BiasField& field, const Grid& grid, float* out) {
+  Eigen::Map<Eigen::ArrayXf> drawn(out, grid.size());
+  if (field.status != Status::ok) {
+    drawn.setOnes();
+    return;
+  }
+  Lattice pixels = lattice_of(grid);
+  pixels.frame_from_index = Matrix(field.node_from_world.data()) * pixels.frame_from_index;
+  Image canvas =
+      Basis(field.span)
+          .render(canvas_for(pixels), Eigen::VectorXd::Map(field.terms.data(), field.terms.size()));
+  Eigen::Map<Eigen::ArrayXf> values(canvas.channel(0), canvas.size());
+  values = (values.max(field.low).min(field.high) - field.mean).exp();
+  sample(canvas, 0, canvas.lattice.frame_from_index.inverse() * pixels.frame_from_index,
+         pixels.shape, 1, out);
+  if (field.scale != 1) drawn *= field.scale;
 }
 
 }  // namespace congeal

@@ -4,9 +4,11 @@
 
 namespace congeal {
 
-/// Writes an item's field, of geometric mean 1 at its probes, and returns the logarithm of its
-/// corrected median. `pixels` is the item's grid, in the indices of the probes' lattice.
-double draw_field(const Basis& basis, const Eigen::VectorXd& terms, const Probes& probes,
-                  const Lattice& pixels, float* out);
+/// The field with these terms that has a geometric mean of 1 at the probes.
+BiasField field_of(const Basis& basis, const Eigen::VectorXd& terms, const Probes& probes,
+                   const Matrix& node_from_world);
+
+/// Writes a field on an item's grid; 1 everywhere unless it is ok.
+void draw_field(const BiasField& field, const Grid& grid, float* out);
 
 }  // namespace congeal

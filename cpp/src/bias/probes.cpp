@@ -83,6 +83,7 @@ Subject::Subject(const ImageView& item, const ImageView& mask, std::uint8_t* use
   inside_.resize(image_.size());
   std::transform(values, values + image_.size(), inside_.begin(),
                  [least](float value) { return value > least; });
+  if (!used) return;
   if (mask.data) {
     enlarge(static_cast<const std::uint8_t*>(mask.data), whole, mask.strides.data(), whole, used);
   } else {

@@ -5,24 +5,13 @@
 #include <utility>
 #include <vector>
 
+#include "congeal/bias.hpp"
 #include "image/image.hpp"
 
 namespace congeal {
 
-/// One pixel, at a node of a lattice.
-struct Probe {
-  int line, col;  ///< The node; lines count rows through all the planes.
-  float value;    ///< The logarithm of the pixel over the item's median.
-  float weight;   ///< Less at edges, where tissues mix. An item's weights sum to 1.
-  int stack;      ///< The probes of one stack should agree.
-};
-
-struct Probes {
-  /// Empty if the item has too little to fit.
-  std::vector<Probe> all;
-  /// The logarithm of the item's median, in its own units.
-  double level = 0;
-};
+using Probe = BiasProbe;
+using Probes = BiasProbes;
 
 inline Lattice lattice_of(const Grid& grid) {
   return {grid.shape, to_matrix(grid.world_from_index)};
@@ -36,7 +25,8 @@ Reduced reduce_item(const ImageView& item, const ImageView& mask, double coarsen
 /// An item, reduced if it is large, and the pixels of it that are to be fitted.
 class Subject {
  public:
-  /// Without data in `mask`, finds one. Writes the mask, on the item's grid, to `used`.
+  /// Without data in `mask`, finds one. Writes the mask, on the item's grid, to `used` unless
+  /// that is null.
   Subject(const ImageView& item, const ImageView& mask, std::uint8_t* used);
 
   /// A thinning of the item's grid, in its world, that has enough nodes inside the mask.

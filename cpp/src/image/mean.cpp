@@ -1,5 +1,7 @@
 #include "congeal/mean.hpp"
 
+#include <utility>
+
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "image/bands.hpp"
@@ -10,12 +12,14 @@ namespace {
 
 constexpr int kBandPixels = 1 << 13;
 
-template <class Real>
-void average(const std::vector<ImageView>& images, const std::vector<ImageView>& valid, Real* mean,
-             const Execution& execution) {
+// Calls `take(place, sum, seen)` for each pixel and channel.
+template <class Take>
+void sum_up(const std::vector<ImageView>& images, const std::vector<ImageView>& valid,
+            const std::vector<double>& gains, const Execution& execution, Take take) {
   using kernels::kStreams;
   require(!images.empty(), "a mean needs at least one image");
   require(valid.empty() || valid.size() == images.size(), "there must be a mask for each image");
+  require(gains.empty() || gains.size() == images.size(), "there must be a gain for each image");
   const ImageView& first = images[0];
   for (std::size_t i = 0; i < images.size(); ++i) {
     check_view(images[i], "an image");
@@ -29,21 +33,33 @@ void average(const std::vector<ImageView>& images, const std::vector<ImageView>&
   Job(execution).parallel_for(bands.count(), bands.pixels() * images.size() / 4, [&](auto band) {
     const Box box = bands.box(band);
     for (int c = 0; c < first.channels; ++c) {
-      std::vector<double> sum(volume(box.shape));
+      std::vector<double> sum(volume(box.shape)), own(gains.empty() ? 0 : sum.size());
       std::vector<float> seen(sum.size());
-      for (std::size_t i = 0; i < images.size(); i += kStreams) {
-        const auto count = int(std::min(kStreams, images.size() - i));
+      const std::size_t step = gains.empty() ? kStreams : 1;
+      for (std::size_t i = 0; i < images.size(); i += step) {
+        const auto count = int(std::min(step, images.size() - i));
         kernels::Source planes[kStreams], masks[kStreams]{};
         for (int k = 0; k < count; ++k) {
           planes[k] = channel_of(images[i + k], c, box);
           if (!valid.empty()) masks[k] = channel_of(valid[i + k], 0, box);
         }
-        kernels::get().add_pixels(planes, masks, count, sum.data(), seen.data());
+        kernels::get().add_pixels(planes, masks, count, (gains.empty() ? sum : own).data(),
+                                  seen.data());
+        const double gain = gains.empty() ? 1 : gains[i];
+        for (std::size_t p = 0; p < own.size(); ++p) sum[p] += gain * std::exchange(own[p], 0);
       }
-      Real* out = mean + bands.offset(box) * first.channels + c;
+      const std::size_t start = bands.offset(box) * first.channels + c;
       for (std::size_t p = 0; p < sum.size(); ++p)
-        out[p * first.channels] = Real(sum[p] / std::max(seen[p], 1.f));
+        take(start + p * first.channels, sum[p], seen[p]);
     }
+  });
+}
+
+template <class Real>
+void average(const std::vector<ImageView>& images, const std::vector<ImageView>& valid, Real* mean,
+             const Execution& execution) {
+  sum_up(images, valid, {}, execution, [mean](std::size_t place, double sum, float seen) {
+    mean[place] = Real(sum / std::max(seen, 1.f));
   });
 }
 
@@ -57,6 +73,14 @@ void mean_image(const std::vector<ImageView>& images, const std::vector<ImageVie
 void mean_image(const std::vector<ImageView>& images, const std::vector<ImageView>& valid,
                 double* mean, const Execution& execution) {
   average(images, valid, mean, execution);
+}
+
+void add_images(const std::vector<ImageView>& images, const std::vector<ImageView>& valid,
+                const std::vector<double>& gains, double* sum, std::uint32_t* seen,
+                const Execution& execution) {
+  sum_up(images, valid, gains, execution, [=](std::size_t place, double more, float count) {
+    sum[place] += more, seen[place] += std::uint32_t(int(count));
+  });
 }
 
 }  // namespace congeal

@@ -1,0 +1,200 @@
+"""Items that lie in a file's bytes or behind an array-like, read a few at a time."""
+
+from __future__ import annotations
+
+import math
+import mmap
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pycongeal._arrays import Array, as_pixels
+from pycongeal._lazy import PIECE_BYTES, Lazy
+from pycongeal._storage import StrPath
+
+# To read this much between two items costs no more than another read does.
+_GAP_BYTES = 1 << 16
+
+
+def by_runs(read: Callable[[int, int], Array], rows: Array, item_bytes: int) -> Array:
+    """Return the items `rows` of a source that gives those from one index to another."""
+    if rows[-1] - rows[0] < len(rows):
+        return read(int(rows[0]), int(rows[-1]) + 1)
+    apart = (np.diff(rows) - 1) * item_bytes > _GAP_BYTES
+    apart |= np.diff(rows * item_bytes // PIECE_BYTES) > 0
+    items, end = None, 0
+    for run in np.split(rows, np.flatnonzero(apart) + 1):
+        span = read(int(run[0]), int(run[-1]) + 1)
+        if items is None:
+            items = np.empty((len(rows), *span.shape[1:]), span.dtype)
+        items[end : (end := end + len(run))] = span if len(span) == len(run) else span[run - run[0]]
+    return np.asarray(items)
+
+
+@dataclass(frozen=True)
+class Raw:
+    """An array that lies uncompressed in a file. Nothing stays open or mapped between reads."""
+
+    path: str
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def of(cls, view: Array) -> Raw | None:
+        """Return where a view of a `numpy.memmap` lies, unless it may differ from its file."""
+        whole: Any = view
+        while isinstance(whole.base, np.ndarray):
+            whole = whole.base
+        if not isinstance(whole, np.memmap) or whole.mode == "c" or not whole.filename:
+            return None
+        offset = whole.offset + view.ctypes.data - whole.ctypes.data
+        path = os.fspath(whole.filename)
+        found = cls(path, offset, view.shape, view.strides, view.dtype)
+        return found if os.path.isfile(path) and view.size else None
+
+    @classmethod
+    def packed(cls, path: StrPath, offset: int, shape: tuple[int, ...], dtype: Any) -> Raw:
+        """Return an array that lies in C order."""
+        dtype = np.dtype(dtype)
+        strides = tuple(dtype.itemsize * math.prod(shape[a + 1 :]) for a in range(len(shape)))
+        return cls(os.path.abspath(path), offset, shape, strides, dtype)
+
+    def lazy(self) -> Lazy:
+        """Return the array, unread."""
+        return Lazy(self, self.shape, self.dtype)
+
+    def view(self, *, writable: bool = False) -> Array:
+        """Return the array, mapped for as long as it is held."""
+        with open(self.path, "r+b" if writable else "rb") as file:
+            access = mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ
+            pages = mmap.mmap(file.fileno(), 0, access=access)
+        return np.ndarray(self.shape, self.dtype, pages, self.offset, self.strides)
+
+    def __call__(self, rows: Array) -> Array:
+        return by_runs(self._read, rows, self._item_bytes)
+
+    def __setitem__(self, span: slice, items: Array) -> None:
+        if (order := self._packed_order()) is None:
+            self.view(writable=True)[span] = items
+            return
+        with open(self.path, "r+b") as file:
+            file.seek(self.offset + span.start * self._item_bytes)
+            file.write(np.ascontiguousarray(items.transpose(order), self.dtype).data)
+
+    @property
+    def _item_bytes(self) -> int:
+        return math.prod(self.shape[1:]) * self.dtype.itemsize
+
+    def _packed_order(self) -> list[int] | None:
+        """Return the axes in the file's order, if item follows item with no gap."""
+        order = [0, *sorted(range(1, len(self.shape)), key=lambda axis: -self.strides[axis])]
+        step = self.dtype.itemsize
+        for axis in reversed(order):
+            if self.shape[axis] > 1 and self.strides[axis] != step:
+                return None
+            step *= self.shape[axis]
+        return order
+
+    def _read(self, start: int, stop: int) -> Array:
+        if (order := self._packed_order()) is None:
+            return np.array(self.view()[start:stop])
+        items = np.empty([stop - start, *(self.shape[axis] for axis in order[1:])], self.dtype)
+        with open(self.path, "rb") as file:
+            file.seek(self.offset + start * self._item_bytes)
+            if file.readinto(items.reshape(-1).view(np.uint8).data) < items.nbytes:
+                raise ValueError(f"{self.path}: truncated since its header was read")
+        return items.transpose(np.argsort(order))
+
+
+@dataclass(frozen=True)
+class _Sliced:
+    """Anything with a shape, a dtype and slicing. If `alone`, it is one item."""
+
+    array: Any
+    alone: bool
+
+    def __call__(self, rows: Array) -> Array:
+        array = self.array
+        if self.alone:
+            return _computed(array[0 : array.shape[0]])[None]
+        if _is_dask(array):
+            return _computed(_dask_rows(array, rows))
+        size = math.prod(array.shape[1:]) * array.dtype.itemsize
+        return by_runs(lambda start, stop: _computed(array[start:stop]), rows, size)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        file = getattr(self.array, "file", None)
+        if hasattr(file, "filename"):  # An HDF5 dataset cannot travel, but its name can.
+            path = os.path.abspath(file.filename)  # type: ignore[union-attr]
+            return _reopened, (type(file), path, self.array.name, self.alone)
+        return type(self), (self.array, self.alone)
+
+
+class _DaskSliced(_Sliced):
+    def narrowed(self, rows: Array) -> _Sliced:
+        """Return a reader of those items, with no more of the graph than they need."""
+        from dask.base import optimize
+
+        cull: Any = optimize
+        return _Sliced(cull(_dask_rows(self.array, rows))[0], False)
+
+
+def _reopened(kind: Any, path: str, name: str, alone: bool) -> _Sliced:
+    return _Sliced(kind(path, "r", locking=False)[name], alone)
+
+
+def _is_dask(array: Any) -> bool:
+    return hasattr(array, "dask") and hasattr(array, "compute")
+
+
+def _dask_rows(array: Any, rows: Array) -> Any:
+    return array[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else array[rows]
+
+
+def _computed(items: Any) -> Array:
+    if _is_dask(items) and _computes_alone(items):
+        items = items.compute(scheduler="synchronous")
+    return as_pixels(items, "items")
+
+
+def _computes_alone(array: Any) -> bool:
+    """Return whether this is a Dask worker, and no chunk has been persisted on the cluster."""
+    try:
+        from distributed import futures_of, get_worker
+
+        get_worker()
+    except (ImportError, ValueError):
+        return False
+    find: Any = futures_of
+    return not find(array)
+
+
+def is_source(array: Any) -> bool:
+    """Return whether `array` has a shape, a NumPy type and slicing, but is no ndarray."""
+    return (
+        not isinstance(array, np.ndarray | np.generic)
+        and isinstance(getattr(array, "dtype", None), np.dtype)
+        and hasattr(array, "__getitem__")
+        and len(getattr(array, "shape", ())) > 0
+    )
+
+
+def opened(array: Any, name: str, room: float, *, alone: bool = False) -> Any:
+    """Return items along a first axis, or if `alone` one item, unread if they are over `room`."""
+    if is_source(array):
+        as_pixels(np.empty(1, array.dtype), name)
+        if any(math.isnan(length) for length in array.shape):
+            raise ValueError(f"{name} has an unknown shape; call compute_chunk_sizes() first")
+        kind = _DaskSliced if _is_dask(array) and not alone else _Sliced
+        lazy = Lazy(kind(array, alone), (1,) * alone + tuple(array.shape), array.dtype)
+        lazy = array if isinstance(array, Lazy) and not alone else lazy
+        return lazy if lazy.nbytes > room else np.asarray(lazy)
+    pixels = as_pixels(array, name)
+    pixels = pixels[None] if alone else np.atleast_1d(pixels)
+    raw = Raw.of(pixels) if pixels.nbytes > room else None
+    return raw.lazy() if raw else pixels
