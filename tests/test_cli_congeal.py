@@ -134,11 +134,14 @@ def test_options_reach_the_library(monkeypatch):
         "in -o out --features contrast --criterion variance --spacing 1 2 --shape 40 50 "
         "--max-shift 5 --max-rotation 6 --max-scale 1.2 --order 3 --fill 9 --workers 1 "
         "--reference 2 --init first --mask mask.png --item-masks masks.npy "
-        "--no-ordered --lock shift_x --channels 0 GFP --extent union"
+        "--no-ordered --lock shift_x --channels 0 GFP --extent union --memory 2GB"
     )
     assert_array_equal(seen.pop("mask"), FRAMES[0] > 9, strict=True)
     assert_array_equal(seen.pop("item_masks"), FRAMES > 0, strict=True)
+    assert tuple(file.path.name for file in seen.pop("out").files) == NAMES
     assert seen == {
+        "memory": 2e9,
+        "client": None,
         "model": "translation",
         "features": "contrast",
         "clusters": 16,

@@ -59,12 +59,12 @@ std::vector<T> unpacked(const py::list& list) {
 }
 
 /// The arguments that every step takes: its items, if any, and the keywords of `remove_bias`.
-struct Call {
+struct BiasCall {
   py::object progress;
   std::vector<ImageView> items;
   BiasOptions options;
 
-  Call(const py::list& stacks, const py::kwargs& given) : progress(given["progress"]) {
+  BiasCall(const py::list& stacks, const py::kwargs& given) : progress(given["progress"]) {
     const std::vector<Transform> placements = to_transforms(Doubles(given["world_from_index"]));
     items = to_views(stacks, placements);
     options.mode = BiasMode(given["mode"].cast<int>());
@@ -98,7 +98,7 @@ py::list allocate(const py::list& stacks, T* BiasOutput::* kind, std::vector<Bia
 }
 
 py::dict debias_stacks(const py::list& stacks, const py::kwargs& given) {
-  const Call call(stacks, given);
+  const BiasCall call(stacks, given);
   std::vector<BiasOutput> outputs(call.items.size());
   py::dict found;
   found["corrected"] = allocate(stacks, &BiasOutput::corrected, outputs);
@@ -110,15 +110,15 @@ py::dict debias_stacks(const py::list& stacks, const py::kwargs& given) {
   return found;
 }
 
-py::list divide_stacks(const py::list& stacks, const py::list& fields, const std::string& kind,
-                       const py::kwargs& given) {
-  const Call call(stacks, given);
+py::list divide_stacks(const py::list& stacks, const py::kwargs& given) {
+  const auto kind = given["kind"].cast<std::string>();
+  const BiasCall call(stacks, given);
   std::vector<BiasOutput> outputs(call.items.size());
   const py::list first = kind == "masks" ? allocate(stacks, &BiasOutput::mask, outputs)
                                          : allocate(stacks, &BiasOutput::field, outputs);
   const py::list wanted =
       kind == "corrected" ? allocate(stacks, &BiasOutput::corrected, outputs) : first;
-  call.run(divide_bias, call.items, unpacked<BiasField>(fields), outputs);
+  call.run(divide_bias, call.items, unpacked<BiasField>(given["fields"]), outputs);
   return wanted;
 }
 
@@ -129,23 +129,24 @@ void bind_bias(py::module_& module) {
   module.def("remove_bias", debias_stacks);
   module.def("divide_bias", divide_stacks);
   module.def("fit_bias", [](List stacks, const py::kwargs& given) {
-    const Call call(stacks, given);
+    const BiasCall call(stacks, given);
     return packed(call.run(fit_bias, call.items));
   });
   module.def("copy_for_bias", [](List stacks, const py::kwargs& given) {
-    const Call call(stacks, given);
+    const BiasCall call(stacks, given);
     return packed(call.run(copy_for_bias, call.items));
   });
   module.def("place_for_bias", [](List copies, const py::kwargs& given) {
-    return packed(Call(py::list(), given).run(place_for_bias, unpacked<BiasCopy>(copies)));
+    return packed(BiasCall(py::list(), given).run(place_for_bias, unpacked<BiasCopy>(copies)));
   });
-  module.def("probe_bias", [](List stacks, List places, const py::kwargs& given) {
-    const Call call(stacks, given);
-    return packed(call.run(probe_bias, call.items, unpacked<BiasPlace>(places)));
+  module.def("probe_bias", [](List stacks, const py::kwargs& given) {
+    const BiasCall call(stacks, given);
+    return packed(call.run(probe_bias, call.items, unpacked<BiasPlace>(given["places"])));
   });
   module.def("fit_bias_jointly", [](List probes, List places, const py::kwargs& given) {
-    return packed(Call(py::list(), given).run(fit_bias_jointly, unpacked<BiasProbes>(probes),
-                                      unpacked<BiasPlace>(places)));
+    return packed(
+        BiasCall(py::list(), given)
+            .run(fit_bias_jointly, unpacked<BiasProbes>(probes), unpacked<BiasPlace>(places)));
   });
   module.def("finish_bias", [](List list, bool equalise) {
     std::vector<BiasField> fields = unpacked<BiasField>(list);

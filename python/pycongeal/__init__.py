@@ -21,6 +21,7 @@ from pycongeal._result import CongealResult
 from pycongeal._signal_result import SignalResult
 from pycongeal._signals import congeal_signals
 from pycongeal._status import AlignmentError, Status
+from pycongeal._stream.lazy import Lazy
 from pycongeal._transform import Transform
 from pycongeal._warp import warp
 
@@ -36,6 +37,7 @@ __all__ = [
     "CongealResult",
     "Drift",
     "Funnel",
+    "Lazy",
     "Located",
     "MosaicResult",
     "OneShotClassifier",

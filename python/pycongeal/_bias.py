@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pycongeal import _core
 from pycongeal._arrays import Array, Layout, as_pixels
-from pycongeal._items import item_layout, read_items
-from pycongeal._options import Progress, choice, spacing_matrix, thread_count
+from pycongeal._items import item_layout, open_items, read_items
+from pycongeal._options import Progress, choice, spacing_matrix
 from pycongeal._scans import Scan, as_scan, as_scans, is_path, is_scan
 from pycongeal._status import Status
+from pycongeal._stream import bias
+from pycongeal._stream.lazy import Joined, Stack, any_lazy, mapped
+from pycongeal._stream.runner import Runner
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -29,7 +32,8 @@ class BiasResult:
     """What `remove_bias` found.
 
     The images come as they were given: one for one by itself, an array for an array, and otherwise
-    a list. Each lies on its input's grid, and is a nibabel image if the input was a scan.
+    a list. Each lies on its input's grid, and is a nibabel image if the input was a scan. If the
+    set was streamed, they are worked out when they are read: see `Lazy`.
 
     Attributes
     ----------
@@ -46,6 +50,8 @@ class BiasResult:
         What was used.
     ndim : int
         2 for images, 3 for volumes.
+    unread : dict
+        By index, why each of some items of a streamed set could not be read. They are flagged.
     """
 
     corrected: Any
@@ -56,6 +62,7 @@ class BiasResult:
     mode: str
     basis: str
     ndim: int
+    unread: dict[int, str] = field(default_factory=dict)
 
     def plot(self) -> Image:
         """Return a picture of some items before and after, beside their fields."""
@@ -79,6 +86,8 @@ def remove_bias(
     stiffness: float = 1,
     equalise: bool = False,
     spacing: ArrayLike | None = None,
+    memory: float | str | None = None,
+    client: Any = None,
     workers: int | None = None,
     progress: Progress = None,
 ) -> BiasResult:
@@ -104,6 +113,8 @@ def remove_bias(
         their own. By default each keeps its scale, its field having a geometric mean of 1 there.
     spacing : sequence of float, optional
         For arrays, the size of a pixel along each axis.
+    memory, client
+        As in `congeal`.
     workers : int, optional
         Threads to use; by default every CPU that the process may use. The result is the same.
     progress : callable, optional
@@ -125,16 +136,20 @@ def remove_bias(
     Transactions on Pattern Analysis and Machine Intelligence 28(2), 2006.
     """
     mode_index, basis_index = choice("mode", mode, MODES), choice("basis", basis, BASES)
-    threads = thread_count(workers)
-    if not (is_scan(items) or is_path(items) or hasattr(items, "__len__")):
+    runner = Runner(workers, memory, client)
+    if not (
+        is_scan(items) or is_path(items) or hasattr(items, "__len__") or hasattr(items, "shape")
+    ):
         items = list(items) if hasattr(items, "__iter__") else items
-    scans = as_scans(items, threads)
+    scans = as_scans(items, workers, room=runner.room)
     if scans and spacing is not None:
         raise ValueError("spacing is for arrays; scans have their voxel sizes in their headers")
-    given = _Scans(scans) if scans else _Arrays(items, spacing, threads)
+    given = _Scans(scans) if scans else _Arrays(items, spacing, runner)
 
-    fit = _core.remove_bias(
+    fit = bias.remove_bias(
+        runner,
         given.stacks,
+        progress,
         world_from_index=given.world_from_index,
         scanner=bool(scans),
         mode=mode_index,
@@ -142,28 +157,29 @@ def remove_bias(
         stiffness=stiffness,
         equalise=equalise,
         masks=_mask_stacks(mask, given),
-        workers=threads,
-        progress=progress,
     )
 
-    def in_kind(stacks: list[Array]) -> Any:
+    def in_kind(stacks: list[Stack]) -> Any:
+        if hasattr(items, "shape") and isinstance(given, _Arrays):
+            (whole,) = given.shaped(stacks)
+            return whole if whole.ndim == len(items.shape) else whole[0]
         images = given.images(stacks)
-        if is_scan(items) or (is_path(items) and len(images) == 1):
-            return images[0]
-        if hasattr(items, "shape"):
-            return stacks[0].reshape(items.shape)
-        return images
+        return images[0] if is_scan(items) or (is_path(items) and len(images) == 1) else images
 
-    status = tuple(map(Status, fit["status"]))
+    unread = runner.unread()
+    status = tuple(
+        Status.NO_MATCH if i in unread else Status(s) for i, s in enumerate(fit["status"])
+    )
     return BiasResult(
         corrected=in_kind(fit["corrected"]),
         fields=in_kind(fit["fields"]),
-        masks=in_kind([stack.view(bool) for stack in fit["masks"]]),
+        masks=in_kind([mapped(stack, methodcaller("view", bool)) for stack in fit["masks"]]),
         ok=np.array([one is Status.OK for one in status]),
         status=status,
         mode=mode,
         basis=basis,
         ndim=given.ndim,
+        unread=unread,
     )
 
 
@@ -181,7 +197,7 @@ class _Scans:
         #: For each image that is returned, how many items it holds.
         self.lengths = [len(stack) for stack in self.stacks]
 
-    def images(self, stacks: list[Array]) -> list[Any]:
+    def images(self, stacks: list[Stack]) -> Sequence[Any]:
         return [scan.like(stack) for scan, stack in zip(self._scans, stacks, strict=True)]
 
     def mask(self, mask: Any, index: int, name: str) -> Array:
@@ -191,7 +207,7 @@ class _Scans:
             if (*array.shape, 1)[: max(array.ndim, 3)] == scan.grid.shape:
                 return scan.grid.to_stack(array)
         elif own.grid.matches(scan.grid) and len(own.stack) == 1:
-            return own.stack
+            return np.asarray(own.stack)
         raise ValueError(
             f"{name} is not one image on the grid of {scan.name}; resample it with warp, order=0"
         )
@@ -200,13 +216,14 @@ class _Scans:
 class _Arrays:
     """Arrays, and files that are not scans, as the core's stacks, and back."""
 
-    def __init__(self, items: Any, spacing: ArrayLike | None, workers: int) -> None:
-        groups, channel_axis = read_items(items, "auto", workers, "items")
+    def __init__(self, items: Any, spacing: ArrayLike | None, runner: Runner) -> None:
+        groups, channel_axis = open_items(items, "auto", runner.threads, "items", runner.room)
         if hasattr(items, "shape") and groups[0].ndim == 2:
-            groups = [groups[0][None]]
+            groups = [np.asarray(groups[0])[None]]
         if not sum(map(len, groups)):
             raise ValueError("items is empty")
-        self._shapes = [group.shape[1:] for group in groups for _ in group]
+        self._shapes = [group.shape[1:] for group in groups for _ in range(len(group))]
+        self._group_shapes = [group.shape[1:] for group in groups]
         first = self._shapes[0]
         layout = item_layout(first, channel_axis)
         for index, shape in enumerate(self._shapes):
@@ -220,13 +237,17 @@ class _Arrays:
         if layout.ndim not in (2, 3):
             raise ValueError(f"an item of shape {first} is not a 2-D or 3-D image")
         self.ndim = layout.ndim
-        self.stacks = [layout.to_stack(group) for group in groups]
+        self.stacks = [mapped(group, layout.to_stack) for group in groups]
         self.world_from_index = spacing_matrix(spacing, self.ndim)[None]
         self.lengths = [1] * len(self._shapes)
 
-    def images(self, stacks: list[Array]) -> list[Any]:
-        images = (image for stack in stacks for image in stack)
-        return [image.reshape(shape) for image, shape in zip(images, self._shapes, strict=True)]
+    def shaped(self, stacks: list[Stack]) -> list[Stack]:
+        pairs = zip(stacks, self._group_shapes, strict=True)
+        return [mapped(stack, methodcaller("reshape", -1, *shape)) for stack, shape in pairs]
+
+    def images(self, stacks: list[Stack]) -> Sequence[Any]:
+        images = Joined(self.shaped(stacks))
+        return images if any_lazy(stacks) else list(images)
 
     def mask(self, mask: Any, index: int, name: str) -> Array:
         if is_path(mask):
@@ -251,6 +272,10 @@ def _mask_stacks(mask: Any, given: _Scans | _Arrays) -> list[Array | None]:
     for index, length in enumerate(given.lengths):
         one, name = (mask[index], f"mask[{index}]") if several else (mask, "mask")
         if one is not None:
-            one = np.ascontiguousarray(np.abs(given.mask(one, index, name)) > 0).view(np.uint8)
+            one = given.mask(one, index, name)  # It checks the mask against this item.
+            if index and not several:  # The items share one copy.
+                one = stacks[0]
+            else:
+                one = np.ascontiguousarray(np.abs(one) > 0).view(np.uint8)
         stacks += [one] * length
     return stacks

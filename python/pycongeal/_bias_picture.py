@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from pycongeal._arrays import Array
 from pycongeal._picture import _CAPTION, _FLAG, _GAP, _INK, _PAPER, _render, _sample
+from pycongeal._scan_picture import item_places, volume
 from pycongeal._scans import is_scan
 from pycongeal._slices import views
 
@@ -26,9 +27,9 @@ _OUTSIDE = 0.8  # The field is dimmed by this outside the mask.
 
 def draw(result: BiasResult, names: Sequence[str] | None = None) -> Image.Image:
     """Draw a sample of the items, one to a row."""
-    items = [_listed(kind, result.ndim) for kind in (result.corrected, result.fields, result.masks)]
+    kinds = result.corrected, result.fields, result.masks
     shown = _sample(result.ok, _ROWS)
-    rows = [_row(*(kind[index] for kind in items)) for index in shown]
+    rows = [_row(*(_item(kind, index, result.ndim) for kind in kinds)) for index in shown]
     widths = [sum(tile.width + 1 for tile in panels[0]) for panels, _ in rows]
     panel = max(*widths, _SIDES[1]) + 2 * _GAP
     heights = [max(tile.height for tile in panels[0]) + _CAPTION for panels, _ in rows]
@@ -51,18 +52,15 @@ def draw(result: BiasResult, names: Sequence[str] | None = None) -> Image.Image:
     return picture
 
 
-def _listed(images: Any, ndim: int) -> list[tuple[Array, Array | None]]:
-    """Return the pixels of each item, with its affine if it is a scan."""
-    if is_scan(images) or (isinstance(images, np.ndarray) and images.ndim == ndim):
+def _item(images: Any, index: int, ndim: int) -> tuple[Array, Array | None]:
+    """Return the pixels of an item, with its affine if it is a scan."""
+    if is_scan(images) or getattr(images, "ndim", 0) == ndim:
         images = [images]
-    items: list[tuple[Array, Array | None]] = []
-    for image in images:
-        if is_scan(image):
-            series = np.asarray(image.dataobj).reshape(*(*image.shape, 1)[:3], -1, order="F")
-            items += [(volume, image.affine) for volume in np.moveaxis(series, -1, 0)]
-        else:
-            items.append((image.reshape(image.shape[:ndim]), None))
-    return items
+    if isinstance(images, list) and is_scan(images[0]):
+        image, place = item_places(images)[index]
+        return volume(image, place), image.affine
+    pixels = np.asarray(images[index])
+    return pixels.reshape(pixels.shape[:ndim]), None
 
 
 def _slices(pixels: Array, affine: Array | None, middle: Array) -> list[Array]:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pycongeal._arrays import Array
+from pycongeal._stream.lazy import Stack, mapped
 
 Channels: TypeAlias = int | str | Iterable[int | str] | None
 
@@ -38,9 +38,8 @@ def channel_indices(channels: Channels, count: int, names: Sequence[str]) -> lis
     return sorted(indices)
 
 
-def chosen_channels(stacks: list[Array], indices: Sequence[int]) -> list[Array]:
+def chosen_channels(stacks: list[Stack], indices: Sequence[int]) -> list[Stack]:
     """Return those channels of each stack: views, if they are evenly spaced, as any two are."""
     even = range(indices[0], indices[-1] + 1, indices[1] - indices[0] if len(indices) > 1 else 1)
-    if list(even) != list(indices):
-        return [stack[..., indices] for stack in stacks]
-    return [stack[..., even.start : even.stop : even.step] for stack in stacks]
+    chosen = slice(even.start, even.stop, even.step) if [*even] == [*indices] else [*indices]
+    return [mapped(stack, operator.itemgetter((..., chosen))) for stack in stacks]

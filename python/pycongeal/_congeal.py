@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pycongeal._arrays import Array, ChannelAxis, as_pixels, mask_stack
+from pycongeal._arrays import Array, ChannelAxis, Layout, as_pixels, mask_stack
 from pycongeal._channels import Channels, channel_indices, chosen_channels
 from pycongeal._congeal_scans import congeal_scans
 from pycongeal._drift import Drift
@@ -38,11 +42,13 @@ from pycongeal._options import (
     part_of,
     spacing_matrix,
     spatial_shape,
-    thread_count,
 )
-from pycongeal._resampler import Resampler, mean_of
 from pycongeal._result import CongealResult
 from pycongeal._scans import as_scans, is_path
+from pycongeal._stream.lazy import mapped
+from pycongeal._stream.mover import Mover
+from pycongeal._stream.outputs import array_sink, check_apart, check_array, written
+from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform
 
 if TYPE_CHECKING:
@@ -73,6 +79,9 @@ def congeal(
     fill: Fill = 0,
     channel_axis: ChannelAxis = "auto",
     axes: str | None = None,
+    out: Any = None,
+    memory: float | str | None = None,
+    client: Any = None,
     workers: int | None = None,
     progress: Progress = None,
 ) -> CongealResult:
@@ -85,6 +94,7 @@ def congeal(
         Scans (nibabel images, NIfTI or MGZ files, or a folder of those) are aligned in world
         millimetres, whatever their grids. A 4-D scan is a time series, and each volume an item.
         In an ImageJ or OME hyperstack, T counts the items, and Z and C belong to each.
+        Memory maps and zarr, HDF5 and Dask arrays are read as they are needed.
     model : {"auto", "translation", "rigid", "similarity", "affine", "homography"}
         What may change; "auto" is affine, or rigid if `ordered` or for a file with a time axis.
         Homographies are for 2-D.
@@ -146,6 +156,14 @@ def congeal(
     axes : str, optional
         For paths of TIFF and .npy files, a letter for each of their axes, such as "TZYX", as in
         `io.read_images`.
+    out : array or path, optional
+        Where the aligned items are written as they are made: a zarr array, HDF5 dataset or memory
+        map of their shape, or the name of an .npy file. For scans, a folder.
+    memory : int or str, optional
+        About how many bytes of pixels to hold, such as "2GB"; by default an eighth of the machine's
+        memory. Files and array-likes of over half of that are streamed, and read twice.
+    client : dask.distributed.Client, optional
+        A cluster to do the work. Its workers read the items, so they must see the same files.
     workers : int, optional
         Threads to use; by default every CPU that the process may use. The result is the same.
     progress : callable, optional
@@ -181,20 +199,20 @@ def congeal(
     bounds = max_shift, max_rotation, max_scale
     maps = None if isinstance(features, str) else features
     kind = features if isinstance(features, str) else "given"
-    items = listed(items)
-    scans = as_scans(items, workers)
+    items, runner = listed(items), Runner(workers, memory, client, writes=out is not None)
+    given, scans = items, as_scans(items, workers, room=runner.room)
     if scans and (maps is not None or channels is not None or axes is not None):
         raise TypeError("feature maps, channels and axes go with arrays, and the items are scans")
     if scans:
         timed = len(scans) == 1 < len(scans[0].stack)
     else:
-        items = read_paths(items, axes, workers, ordered=bool(ordered))
+        items = read_paths(items, axes, workers, ordered=bool(ordered), room=runner.room)
         timed = Metadata.of(items).has_time_axis
     ordered = timed if ordered is None else bool(ordered)
     if model == "auto" and (ordered or timed):
         model = "rigid"
     lock = lock if isinstance(lock, str) else tuple(lock)
-    fitter = Fitter(model, kind, clusters, criterion, bounds, thread_count(workers), ordered, lock)
+    fitter = Fitter(model, kind, clusters, criterion, bounds, runner, ordered, lock)
     options: dict[str, Any] = {
         "mask": mask,
         "item_masks": item_masks,
@@ -206,10 +224,12 @@ def congeal(
         "order": order,
         "fill": fill,
         "channel_axis": channel_axis,
+        "out": out,
         "progress": progress,
     }
     if scans:
         return congeal_scans(scans, fitter, **options)
+    check_apart(out, given)
     return _congeal_arrays(items, fitter, maps=maps, channels=channels, **options)
 
 
@@ -229,9 +249,12 @@ def _congeal_arrays(
     order: int,
     fill: Fill,
     channel_axis: ChannelAxis,
+    out: Any,
     progress: Progress,
 ) -> CongealResult:
-    given = gather_items(items, channel_axis, fitter.workers)
+    runner = fitter.runner
+    fill_value(fill)
+    given = gather_items(items, channel_axis, runner.threads, room=runner.room)
     stacks, count, ndim = given.stacks, given.size, given.layout.ndim
     starts = None if init is None else init_matrices(init, count, ndim)
     masks = [] if item_masks is None else mask_stacks(item_masks, count, ndim, "item_masks")
@@ -251,6 +274,10 @@ def _congeal_arrays(
 
     run = fitter._replace(model=fitter.model.replace("auto", "affine")).fit
     grid = None if shape is None else (1, *spatial_shape(shape, ndim))[-3:]
+    shapes = {stack.shape[1:4] for stack in stacks}
+    check_array(
+        out, given, grid or (shapes.pop() if extent == "same" and len(shapes) == 1 else None)
+    )
     settings: dict[str, Any] = {
         "world_from_index": world[None],
         "mask": None if mask is None else mask_stack(mask, ndim, "mask"),
@@ -268,15 +295,18 @@ def _congeal_arrays(
     if len(chosen) < every:
         fit.fields["channels"] = tuple(chosen)
         fit.funnel["fitted_channels"] = np.isin(range(every), chosen)
-    if fitter.ordered:
-        origin = fit.members[0] if reference in (None, count) else reference
-        own = [s.shape[4 - ndim : 4] for s in given.stacks for _ in range(len(s))][origin]
-        fit.fields["drift"] = Drift.of(fit, origin, own, stated)
 
     def result(window: Window | None) -> CongealResult:
         placed = window.onto(fit) if window else fit
         funnel = Funnel._of(placed, window=window)
-        return arrays_result(given, masks, placed, funnel, order, fill, fitter.workers, progress)
+        found = arrays_result(given, masks, placed, funnel, order, fill, runner, out, progress)
+        if not fitter.ordered:
+            return found
+        origin = fit.members[0] if reference in (None, count) else reference
+        own = given.stacks[bisect([*accumulate(map(len, given.stacks))], origin)].shape[
+            4 - ndim : 4
+        ]
+        return replace(found, drift=Drift.of(fit, origin, own, stated))
 
     return within_extent(extent, given.stacks, fit.matrices, fit.members, result)
 
@@ -299,28 +329,36 @@ def arrays_result(
     funnel: Funnel | None,
     order: int,
     fill: Fill,
-    workers: int,
+    runner: Runner,
+    out: Any,
     progress: Progress,
 ) -> CongealResult:
     """Move the items as the fit says, and take their means."""
-    layout = given.layout
-    moved = Resampler(given.stacks, masks, fit.shape, order, fill_value(fill), workers)
-    before = mean_of(*moved.viewed(fit.starts), fit.members, workers)
-    aligned, valid = moved.at(fit.matrices, part_of(progress, FIT_SHARE, 1))
-    template = mean_of([aligned], [valid], fit.members, workers)
-    if fill == "template":
-        filler = template if aligned.dtype.kind == "f" else template.round()
-        np.copyto(aligned, filler, "unsafe", valid == 0)
+    layout, grid = given.layout, tuple(fit.shape)
+    mover = Mover(grid, order, fill, convert=partial(_as_given, layout, given.dtype))
+    with array_sink(out, given, grid) as sink:
+        moved = mover.run(
+            runner, fit.batch(given.stacks, masks), sink, part_of(progress, FIT_SHARE, 1)
+        )
+    fit.flag(runner.unread())
     return CongealResult(
         transforms=Transform._trusted(fit.matrices, "index"),
-        aligned=layout.from_stack(aligned).astype(given.dtype, copy=False),
-        valid=valid.view(bool).reshape(given.size, *fit.shape[-layout.ndim :]),
-        template=layout.from_stack(template)[0],
-        before=layout.from_stack(before)[0],
+        aligned=written(out, mapped(moved.aligned[0], mover.convert)),
+        valid=mapped(moved.valid, partial(_as_marks, grid[-layout.ndim :])),
+        template=layout.from_stack(moved.template)[0],
+        before=layout.from_stack(moved.before())[0],
         channel_axis=layout.channel_axis,
         funnel=funnel,
         **fit.fields,
     )
+
+
+def _as_given(layout: Layout, dtype: np.dtype[Any], stack: Array) -> Array:
+    return layout.from_stack(stack).astype(dtype, copy=False)
+
+
+def _as_marks(shape: tuple[int, ...], valid: Array) -> Array:
+    return valid.view(bool).reshape(len(valid), *shape)
 
 
 def _reference_stack(reference: ArrayLike, given: ItemSet) -> Array:

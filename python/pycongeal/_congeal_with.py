@@ -28,6 +28,7 @@ from pycongeal._options import (
 )
 from pycongeal._resampler import warp_stacks
 from pycongeal._result import CongealResult
+from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform
 
 if TYPE_CHECKING:
@@ -133,7 +134,7 @@ def congeal_with(
     features, entropy = FEATURES[found["features"]], np.array(found["entropy"])
     chosen = {"model": model, "features": features, "criterion": "scorer", "entropy": entropy}
     fit = Fit.of(found, count, {}, **chosen)
-    return arrays_result(given, [], fit, None, order, fill, threads, progress)
+    return arrays_result(given, [], fit, None, order, fill, Runner(threads), None, progress)
 
 
 class _Calls:

@@ -11,6 +11,7 @@ from pycongeal._arrays import Array, Layout, as_pixels
 from pycongeal._fit import Fit
 from pycongeal._items import ItemSet
 from pycongeal._resampler import warp_stacks
+from pycongeal._stream.lazy import mapped
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -27,7 +28,9 @@ class Maps:
     def __init__(self, features: FeatureMaps, items: ItemSet) -> None:
         ndim = items.layout.ndim
         if callable(features):
-            features = [features(one) for s in items.stacks for one in items.layout.from_stack(s)]
+            features = [
+                features(one) for s in items.stacks for one in mapped(s, items.layout.from_stack)
+            ]
         maps = [as_pixels(one, f"features[{i}]") for i, one in enumerate(features)]
         if len(maps) != items.size:
             raise ValueError(f"features has {len(maps)} maps for {items.size} items")

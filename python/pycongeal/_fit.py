@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycongeal import _core
 from pycongeal._arrays import Array
 from pycongeal._options import CRITERIA, FEATURES, MODELS, Progress, choice
 from pycongeal._status import Status
+from pycongeal._stream import fits
+from pycongeal._stream.batch import Batch, Faults
+from pycongeal._stream.lazy import Stack
+from pycongeal._stream.runner import Runner
 
 # The share of the progress bar that the fit takes; resampling takes the rest.
 FIT_SHARE = 0.8
@@ -53,6 +56,21 @@ class Fit(NamedTuple):
             funnel,
         )
 
+    def batch(self, stacks: list[Stack], masks: list[Array | None]) -> Batch:
+        """Return the items as a `Mover` takes them."""
+        members = np.zeros(len(self.matrices), bool)
+        members[self.members] = True
+        poses = {"matrices": self.matrices, "starts": self.starts}
+        return Batch(stacks, {**poses, "masks": masks, "members": members})
+
+    def flag(self, unread: Faults) -> None:
+        """Flag the items that could not be read, which may have failed only after their fit."""
+        if unread:
+            self.fields["ok"][[*unread]] = False
+            status = enumerate(self.fields["status"])
+            self.fields["status"] = tuple(Status.NO_MATCH if i in unread else s for i, s in status)
+            self.fields["unread"] = unread
+
 
 class Fitter(NamedTuple):
     """The options of `congeal` that mean the same for any kind of item."""
@@ -62,13 +80,13 @@ class Fitter(NamedTuple):
     clusters: int
     criterion: str
     bounds: Sequence[float | None]
-    workers: int
+    runner: Runner
     ordered: bool = False
     lock: str | Iterable[str] = ()
 
     def fit(
         self,
-        stacks: list[Array],
+        stacks: list[Stack],
         count: int,
         *,
         world_from_index: Array,
@@ -85,8 +103,10 @@ class Fitter(NamedTuple):
             item_masks = item_masks and [*item_masks, None]
             if init is not None:
                 init = np.concatenate([init, np.eye(init.shape[1])[None]])
-        found = _core.congeal(
+        found = fits.congeal(
+            self.runner,
             stacks,
+            progress,
             world_from_index=world_from_index,
             model=choice("model", self.model, MODELS) - 1,
             features=choice("features", self.features, FEATURES),
@@ -101,8 +121,6 @@ class Fitter(NamedTuple):
             scanner=scanner,
             ordered=self.ordered,
             locked=_lock_flags(self.lock),
-            workers=self.workers,
-            progress=progress,
         )
         return Fit.of(
             found,

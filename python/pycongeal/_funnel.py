@@ -23,9 +23,13 @@ from pycongeal._items import (
     mask_stacks,
     read_paths,
 )
-from pycongeal._options import ORDERS, Fill, Progress, choice, part_of, thread_count
+from pycongeal._options import ORDERS, Fill, Progress, choice, fill_value, part_of
 from pycongeal._scans import Scan, as_scans
 from pycongeal._storage import StrPath, load_npz, save_npz
+from pycongeal._stream import fits
+from pycongeal._stream.lazy import Stack
+from pycongeal._stream.outputs import check_apart, check_array
+from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform
 from pycongeal._world import (
     check_comparable,
@@ -92,6 +96,9 @@ class Funnel:
         fill: Fill = 0,
         channel_axis: ChannelAxis = "auto",
         axes: str | None = None,
+        out: Any = None,
+        memory: float | str | None = None,
+        client: Any = None,
         workers: int | None = None,
         progress: Progress = None,
     ) -> CongealResult:
@@ -104,7 +111,7 @@ class Funnel:
             have all of its items' channels, of which the same ones drive the fit.
         features : feature maps or a callable, optional
             Needed if, and only if, the funnel was made from such.
-        item_masks, init, order, fill, channel_axis, axes, workers, progress
+        item_masks, init, order, fill, channel_axis, axes, out, memory, client, workers, progress
             As in `congeal`.
 
         Returns
@@ -114,26 +121,30 @@ class Funnel:
             run's items were held to. `template` is the mean of the new items; `entropy` is empty.
         """
         from pycongeal._congeal import arrays_result
-        from pycongeal._congeal_scans import scans_result
+        from pycongeal._congeal_scans import check_outputs, scans_result
 
         choice("order", order, ORDERS)
         if (features is None) == ("from_maps" in self._arrays):
             made = "from feature maps" if features is None else "without feature maps"
             raise ValueError(f"this funnel was made {made}, and features= must follow suit")
-        threads, items = thread_count(workers), listed(items)
-        options = {"workers": threads, "progress": part_of(progress, 0, FIT_SHARE)}
-        scans = as_scans(items, workers)
-        items = read_paths(scans or items, axes, workers)
+        items, runner = listed(items), Runner(workers, memory, client, writes=out is not None)
+        options = {"runner": runner, "progress": part_of(progress, 0, FIT_SHARE)}
+        if not (scans := as_scans(items, workers, room=runner.room)):
+            check_apart(out, items)
+        items = read_paths(scans or items, axes, workers, room=runner.room)
         if bool(scans) != ("output_affine" in self._arrays):
             kinds = ["arrays or pictures", "scans"][:: -1 if scans else 1]
             raise TypeError(f"the items are {kinds[0]}, but the funnel was made from {kinds[1]}")
         if scans:
             check_comparable(scans, None, channel_axis)
+            check_outputs(scans, fill, out)
             masks = masks_on(item_masks, scans, "item_masks")
             fit, grid = self._fit_scans(scans, masks, init, options)
-            return scans_result(scans, masks, fit, grid, self, order, fill, threads, progress)
+            return scans_result(scans, masks, fit, grid, self, order, fill, runner, out, progress)
 
-        given = self._gather(items, channel_axis, threads, features is None)
+        given = self._gather(items, channel_axis, runner, features is None)
+        fill_value(fill)
+        check_array(out, given, (1, *self.shape)[-3:])
         count, ndim = given.size, len(self.shape)
         masks = [] if item_masks is None else mask_stacks(item_masks, count, ndim, "item_masks")
         starts = None if init is None else init_matrices(init, count, ndim)
@@ -152,14 +163,14 @@ class Funnel:
             fit = Maps(features, given).fit(self._fit, shape, world_from_index=spacing, **settings)
         fit = self._window.onto(fit)
         fit.fields["channels"] = self._fitted
-        return arrays_result(given, masks, fit, self, order, fill, threads, progress)
+        return arrays_result(given, masks, fit, self, order, fill, runner, out, progress)
 
-    def _gather(self, items: Items, axis: ChannelAxis, workers: int, fitted: bool) -> ItemSet:
+    def _gather(self, items: Any, axis: ChannelAxis, runner: Runner, fitted: bool) -> ItemSet:
         ndim, channels = len(self.shape), self._arrays["channels"].item()
         if self._fitted is not None:
             channels = len(self._arrays["fitted_channels"])
         made = f"{ndim}-D items" + f" with {channels} channels" * (fitted and channels > 1)
-        if isinstance(items, np.ndarray):
+        if hasattr(items, "ndim"):
             if fitted and items.ndim == ndim + (channels > 1):
                 raise ValueError(
                     f"items has shape {items.shape}, but the funnel takes a set of {made}; pass "
@@ -167,15 +178,15 @@ class Funnel:
                 )
             if axis == "auto" and fitted and items.ndim == ndim + 2 and items.shape[-1] == channels:
                 axis = -1
-        given = gather_items(items, axis, workers, "a funnel", fewest=1)
+        given = gather_items(items, axis, runner.threads, "a funnel", fewest=1, room=runner.room)
         if given.layout.ndim != ndim:
             raise ValueError(f"the items are {given.layout.ndim}-D, but the funnel takes {made}")
         if self._fitted is not None and (found := given.stacks[0].shape[-1]) != channels:
             raise ValueError(f"the items have {found} channel(s), but the funnel takes {made}")
         return given
 
-    def _fit(self, stacks: list[Array], count: int, **options: Any) -> Fit:
-        found = _core.align_to_funnel(stacks, self._arrays, **options)
+    def _fit(self, stacks: list[Stack], count: int, runner: Runner, **options: Any) -> Fit:
+        found = fits.align_to_funnel(runner, stacks, self._arrays, **options)
         chosen = {name: getattr(self, name) for name in _CHOICES}
         return Fit.of(found, count, self._arrays, entropy=np.empty(0), **chosen)
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from pycongeal._arrays import Array
+from pycongeal._deferred import Volumes
 from pycongeal._grid import Grid, is_nifti
+from pycongeal._stream.lazy import Lazy, Stack, converted, mapped, stand_in
 
 if TYPE_CHECKING:
     from nibabel.spatialimages import SpatialImage
@@ -22,21 +24,26 @@ _MAX_NIFTI1_LENGTH = 2**15 - 1
 
 
 def new_image(
-    stack: Array, grid: Grid, model: Any = None, *, same_grid: bool = False
+    stack: Stack, grid: Grid, model: Any = None, *, same_grid: bool = False
 ) -> NibabelImage:
     """Wrap the core's `stack` without a copy, in the format and with the metadata of `model`."""
     import nibabel
 
-    voxels = grid.from_stack(stack.view(np.uint8) if stack.dtype == bool else stack)
+    classes: Any = nibabel
+    is_mgh = isinstance(model, classes.MGHImage)
+    if stack.dtype == bool:
+        stack = mapped(stack, methodcaller("view", np.uint8))
+    if is_mgh and stack.dtype.name not in _MGH_TYPES:
+        stack = converted(stack, np.float32)
+    voxels: Any = grid.from_stack(stand_in(stack))
     if voxels.shape[3] == 1:  # Keep as many trailing axes of length 1 as the model has.
         fewest = 2 if grid.shape[2] == 1 else 3
         ndim = fewest if model is None or model.shape[3:] > (1,) else max(fewest, model.ndim)
         voxels = voxels.reshape((*voxels.shape, 1, 1, 1)[:ndim], order="F")
+    if isinstance(stack, Lazy):
+        voxels = Volumes(stack, voxels.shape)
 
-    classes: Any = nibabel
-    if isinstance(model, classes.MGHImage):
-        if voxels.dtype.name not in _MGH_TYPES:
-            voxels = voxels.astype(np.float32)
+    if is_mgh:
         image = classes.MGHImage(voxels, grid.affine, model.header)
         image.set_data_dtype(voxels.dtype)
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 from collections.abc import Iterable
@@ -9,7 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pycongeal._arrays import Array, ChannelAxis, Layout, as_pixels, mask_stack
+from pycongeal._arrays import Array, ChannelAxis, Layout, mask_stack
+from pycongeal._options import thread_count
+from pycongeal._stream.lazy import Joined, Stack, admitted, converted, mapped, total_bytes
+from pycongeal._stream.sources import opened, unmapped
 from pycongeal._transform import Space, Transform, matrix_in
 
 if TYPE_CHECKING:
@@ -40,9 +44,9 @@ class Metadata(NamedTuple):
 
 
 class ItemSet(NamedTuple):
-    """Items of one pixel type: a single stack, or a stack for each."""
+    """Items of one pixel type: in one stack or several."""
 
-    stacks: list[Array]
+    stacks: list[Stack]
     layout: Layout
     dtype: np.dtype[Any]
 
@@ -55,7 +59,7 @@ class ItemSet(NamedTuple):
 class Groups(NamedTuple):
     """Items along the first axis of one array, or of an array each, and their channel axis."""
 
-    arrays: list[Array]
+    arrays: list[Stack]
     channel_axis: ChannelAxis
 
 
@@ -70,13 +74,20 @@ def is_set(items: object) -> bool:
     return io is not None and isinstance(items, io.ImageSet)
 
 
-def read_paths(items: Any, axes: str | None, workers: int | None, *, ordered: bool = False) -> Any:
+def read_paths(
+    items: Any,
+    axes: str | None,
+    workers: int | None,
+    *,
+    ordered: bool = False,
+    room: float = math.inf,
+) -> Any:
     """Return one or more paths as an `ImageSet`, and other items as they are."""
     paths = [items] if isinstance(items, str | os.PathLike) else items
     if isinstance(paths, list | tuple) and paths and isinstance(paths[0], str | os.PathLike):
         from pycongeal.io._images import gather, read_files
 
-        return gather(read_files(paths, axes=axes, workers=workers, ordered=ordered))
+        return gather(read_files(paths, axes=axes, workers=workers, ordered=ordered, room=room))
     if axes is not None:
         raise TypeError(
             "axes is for the paths of TIFF and .npy files; an array has its items first, and "
@@ -86,17 +97,32 @@ def read_paths(items: Any, axes: str | None, workers: int | None, *, ordered: bo
 
 
 def read_items(items: Items, channel_axis: ChannelAxis, workers: int | None, name: str) -> Groups:
-    """Read or convert the argument `name`, a plural."""
-    if not isinstance(items, os.PathLike | Iterable):
+    """Read or convert the argument `name`, a plural: one array, or else a group for each item."""
+    groups, channel_axis = open_items(items, channel_axis, workers, name, math.inf)
+    if not hasattr(items, "shape"):
+        groups = [item[None] for group in groups for item in group]
+    return Groups(groups, channel_axis)
+
+
+def open_items(
+    items: Items, channel_axis: ChannelAxis, workers: int | None, name: str, room: float
+) -> Groups:
+    """Read or convert the argument `name`, or leave it unread if it is over `room` bytes."""
+    if not (isinstance(items, os.PathLike | Iterable) or (hasattr(items, "shape") and items.shape)):
         raise TypeError(f"{name} must be an array, or a list of arrays or paths, not {items!r}")
-    given = read_paths(listed(items), None, workers)
+    given = read_paths(listed(items), None, workers, room=room)
     if is_set(given) and channel_axis == "auto":  # Files say what their axes are.
         channel_axis = given.channel_axis
 
-    if hasattr(given, "shape"):
-        return Groups([np.atleast_1d(as_pixels(given, name))], channel_axis)
-    arrays = [as_pixels(item, f"{name[:-1]} {i}")[None] for i, item in enumerate(given)]
-    return Groups(arrays, channel_axis)
+    if is_set(given) or isinstance(given, Joined):
+        stacks = given._stacks if is_set(given) else given.stacks
+    elif hasattr(given, "shape"):
+        stacks = [opened(given, name)]
+    else:
+        stacks = [opened(item, f"{name[:-1]} {i}", alone=True) for i, item in enumerate(given)]
+    if total_bytes(stacks) > room:
+        stacks = [*map(unmapped, stacks)]
+    return Groups(admitted(stacks, room, thread_count(workers)), channel_axis)
 
 
 def item_layout(shape: tuple[int, ...], channel_axis: ChannelAxis) -> Layout:
@@ -115,9 +141,10 @@ def gather_items(
     call: str = "congeal",
     name: str = "items",
     fewest: int = 2,
+    room: float = math.inf,
 ) -> ItemSet:
     """Read or convert the items, and refuse what is not a set of like images or volumes."""
-    groups, channel_axis = read_items(items, channel_axis, workers, name)
+    groups, channel_axis = open_items(items, channel_axis, workers, name, room)
     count = sum(map(len, groups))
     if count < fewest:
         least = f"two {name}" if fewest > 1 else f"one {name[:-1]}"
@@ -128,9 +155,14 @@ def gather_items(
         )
     shapes = [group.shape[1:] for group in groups]
     layout = _layout(shapes, channel_axis, count, call)
-    dtypes = {group.dtype for group in groups}
-    dtype = np.result_type(*dtypes) if len(dtypes) > 1 else groups[0].dtype
-    return ItemSet([layout.to_stack(g.astype(dtype, copy=False)) for g in groups], layout, dtype)
+    dtype = common_dtype(groups)
+    return ItemSet([mapped(converted(g, dtype), layout.to_stack) for g in groups], layout, dtype)
+
+
+def common_dtype(stacks: list[Stack]) -> np.dtype[Any]:
+    """Return the type in which a set is aligned."""
+    dtypes = {stack.dtype for stack in stacks}
+    return np.result_type(*dtypes) if len(dtypes) > 1 else np.dtype(stacks[0].dtype)
 
 
 def _layout(

@@ -53,24 +53,9 @@ class Resampler(NamedTuple):
                 valid[i] &= warp_stacks([holes], matrices[i, None], grid, order, 0, workers)[0] == 0
         return moved, valid
 
-    def viewed(self, matrices: Array) -> tuple[list[Array], list[Array]]:
-        """As `at`, for reading only: with no copy, and no stack of validity, if nothing moves."""
-        in_place = (matrices == np.eye(matrices.shape[1])).all() and not self.masks
-        if in_place and all(stack.shape[1:4] == tuple(self.grid) for stack in self.stacks):
-            return self.stacks, []
-        moved, valid = self.at(matrices)
-        return [moved], [valid]
 
-
-def mean_of(
-    stacks: list[Array],
-    valid: list[Array],
-    chosen: list[int],
-    workers: int,
-    out: Array | None = None,
-) -> Array:
+def mean_of(stacks: list[Array], valid: list[Array], chosen: list[int], workers: int) -> Array:
     """Return the mean of the chosen images where they are valid, as a stack of one."""
-    if out is None:
-        out = np.empty(stacks[0][:1].shape, np.promote_types(stacks[0].dtype, np.float32))
+    out = np.empty(stacks[0][:1].shape, np.promote_types(stacks[0].dtype, np.float32))
     _core.mean_image(stacks, valid, chosen, out, workers)
     return out

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from pycongeal._arrays import Array
 from pycongeal._drift import Drift
 from pycongeal._motion import Motion
 from pycongeal._status import Status
+from pycongeal._stream.lazy import mapped
+from pycongeal._stream.sources import opened
 from pycongeal._transform import Transform
 
 if TYPE_CHECKING:
@@ -30,8 +32,9 @@ class CongealResult:
         in RAS millimetres; a best guess where `ok` is False.
     aligned : ndarray, or nibabel images
         The items on the template's grid, in the input's type. For scans, a tuple with an image for
-        each; for a lone time series, one 4-D image.
-    valid : ndarray of bool, shape (N, *grid)
+        each; for a lone time series, one 4-D image. If the set was streamed it is `Lazy`, as
+        are the voxels of scans; with `out`, it is that array.
+    valid : ndarray of bool or Lazy, shape (N, *grid)
         Where each aligned item is in view.
     template : ndarray of float, or nibabel image
         The mean of the aligned items that are `ok` (of all, if none is); 0 where none is in view.
@@ -69,6 +72,8 @@ class CongealResult:
         For arrays, the size of a pixel that the fit used: as given, or as the files state it.
     channels : tuple of int, or None
         The channels that drove the fit, if only some did.
+    unread : dict
+        By index, why each of some items of a streamed set could not be read. They are flagged.
     """
 
     transforms: tuple[Transform, ...]
@@ -92,6 +97,7 @@ class CongealResult:
     extent: str = "same"
     spacing: tuple[float, ...] | None = None
     channels: tuple[int, ...] | None = None
+    unread: dict[int, str] = field(default_factory=dict)
 
     def plot(self) -> Image:
         """Return a picture of the mean before and after, above some of the aligned items."""
@@ -104,7 +110,7 @@ class CongealResult:
         before, template, aligned = self.before, self.template, self.aligned
         if (axis := self.channel_axis) is not None:
             before, template = np.moveaxis(before, axis, -1), np.moveaxis(template, axis, -1)
-            aligned = np.moveaxis(aligned, axis + 1, -1)
+            aligned = mapped(opened(aligned, "aligned"), lambda a: np.moveaxis(a, axis + 1, -1))
         channels = None if axis is None else -1
         return before_after(before, template, aligned, self.ok, channel_axis=channels)
 

@@ -11,7 +11,7 @@ from pycongeal._fit import Fit, Fitter
 from pycongeal._grid import ALIGNED, Grid
 from pycongeal._options import Progress, part_of
 from pycongeal._scans import Scan, as_scan
-from pycongeal._world import placements, read_mask, regrid_mask, to_index, to_world
+from pycongeal._world import item_grids, placements, read_mask, regrid_mask, to_index, to_world
 
 # Starts that carry the scans farther than this share of their grid call for a new one.
 _MAX_DRIFT = 0.25
@@ -58,7 +58,7 @@ class ScanSet(NamedTuple):
         """Return the reference's grid, or the one that the scans share and stay within."""
         if self.reference is not None:
             every = [*self.scans, *self.extra]
-            return [scan.grid for scan in every for _ in scan.stack][self.reference]
+            return [scan.grid for scan in every for _ in range(len(scan.stack))][self.reference]
         grid = self.scans[0].grid
         if not all(scan.grid.matches(grid) for scan in self.scans):
             return None
@@ -73,7 +73,7 @@ class ScanSet(NamedTuple):
         """Return the first scan's grid, made to hold the ellipsoid in each moved field of view."""
         grid, ndim = self.scans[0].grid, self.scans[0].ndim
         moves = to_index(matrices, placements(self.scans), grid)[:, :-1]
-        halves = np.array([one.shape[-1 - ndim : -1] for s in self.scans for one in s.stack]) / 2
+        halves = np.array([one.core_shape[-ndim:] for one in item_grids(self.scans)]) / 2
         centres = np.einsum("nij,nj->ni", moves[..., :-1], halves - 0.5) + moves[..., -1]
         reach = np.linalg.norm(moves[..., :-1] * halves[:, None], axis=2) - 0.5
         low, high = (centres - reach).min(axis=0).round(), (centres + reach).max(axis=0).round()

@@ -69,11 +69,11 @@ def means_and_items(result: CongealResult) -> Image.Image:
         sheet.add(tiles, [title, *[""] * (len(row) - 1)], [True] * len(row))
 
     images = result.aligned if isinstance(result.aligned, tuple) else (result.aligned,)
-    items = [volume for image in images for volume in volumes(image)]
+    items = item_places(images)
     shown = flat._sample(result.ok, _THUMBNAILS if len(cuts) > 1 else _THUMBNAILS // 2)
     side = 3 * _SIDE // _THUMBNAILS
     small = views(template.shape, affine, middle, side)[-1]
-    planes = [small.of(items[index], affine)[..., None] for index in shown]
+    planes = [small.of(volume(*items[index]), affine)[..., None] for index in shown]
     sheet.add(
         [_tile(plane, flat._window([plane])) for plane in planes],
         [f"{index}" if result.ok[index] else f"{index} flagged" for index in shown],
@@ -92,7 +92,7 @@ def overlays(
 
     `poses(index)` gives a source's voxels and their map to the target's world, before and after.
     """
-    voxels, affine = volumes(target)[0], target.affine
+    voxels, affine = volume(target, 0), target.affine
     cuts = views(voxels.shape, affine, _middle(voxels, affine), _SIDE)
     fixed = [cut.of(voxels, affine)[..., None] for cut in cuts]
     ok = np.array([one == "OK" for one in status])
@@ -109,10 +109,15 @@ def overlays(
     return sheet.draw(f"Source in green, target in magenta; grey where they agree. {_legend(cuts)}")
 
 
-def volumes(image: Any) -> list[Array]:
-    """Return a view of each volume or slice of a nibabel image that is in memory."""
-    voxels = np.asarray(image.dataobj)
-    return [*np.moveaxis(voxels.reshape((*voxels.shape, 1, 1)[:4], order="F"), -1, 0)]
+def item_places(images: Sequence[Any]) -> list[tuple[Any, int]]:
+    """Return for each item of some nibabel images its image, and its index in that."""
+    return [(image, index) for image in images for index in range((*image.shape, 1, 1)[3])]
+
+
+def volume(image: Any, index: int) -> Array:
+    """Return one volume or slice of a nibabel image, with three axes."""
+    voxels = np.asarray(image.dataobj[:, :, :, index] if image.ndim > 3 else image.dataobj)
+    return voxels.reshape((*voxels.shape, 1)[:3], order="F")
 
 
 def _middle(voxels: Array, affine: Array) -> Array:

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pycongeal._arrays import Array, core_dtype
+from pycongeal._deferred import Volumes
 from pycongeal._grid import Grid, is_nifti
 from pycongeal._headers import NibabelImage, new_image
 from pycongeal._labels import looks_like_labels
 from pycongeal._options import Progress, thread_count
+from pycongeal._stream.lazy import Lazy, Stack, admitted, mapped
 
 _LABEL_INTENT = 1002
 
@@ -30,7 +35,7 @@ class Scan:
     name: str
     grid: Grid
     #: (count, planes, rows, cols, 1), with the axes reversed and any scl_slope applied.
-    stack: Array
+    stack: Stack
 
     @property
     def world_from_index(self) -> Array:
@@ -42,17 +47,24 @@ class Scan:
         """2 for a slice, 3 for a volume."""
         return self.grid.ndim
 
-    @property
+    @cached_property
     def is_labels(self) -> bool:
         """Whether the header says that this is a label map, or the values look like one."""
         declared = is_nifti(self.image) and self.image.header["intent_code"] == _LABEL_INTENT
-        return bool(declared) or looks_like_labels(self.stack)
+        sample = self.stack
+        if isinstance(sample, Lazy) and not declared:
+            from pycongeal.io._scan_voxels import label_sample
 
-    def like(self, stack_image: Array) -> NibabelImage:
+            sample = (
+                label_sample(self.image.dataobj, sample) if _is_stored(self.image) else sample[:1]
+            )
+        return bool(declared) or (sample is not None and looks_like_labels(sample))
+
+    def like(self, stack_image: Stack) -> NibabelImage:
         """Return a stack, or one image of it, on this grid with this header, in its own type."""
         return new_image(stack_image, self.grid, self.image, same_grid=True)
 
-    def moved(self, stack: Array, grid: Grid) -> NibabelImage:
+    def moved(self, stack: Stack, grid: Grid) -> NibabelImage:
         """Return this scan's voxels, resampled to `stack` on `grid`, with its type for storage."""
         image = new_image(stack, grid, self.image, same_grid=grid.matches(self.grid))
         if scaling(self.image) != (1, 0):
@@ -71,12 +83,14 @@ def is_path(obj: object) -> bool:
     return isinstance(obj, str | os.PathLike)
 
 
-def as_scans(items: Any, workers: int | None, name: str = "items") -> list[Scan] | None:
+def as_scans(
+    items: Any, workers: int | None, name: str = "items", room: float = math.inf
+) -> list[Scan] | None:
     """Read nibabel images, or their files or folders; return None if `items` are anything else.
 
     `items` is one of those, or a sequence; an iterator is not looked into. Label maps that lie
     among other scans in a folder are left out, with a warning; in a list of files they are kept,
-    with a warning.
+    with a warning. If the voxels take more than `room` bytes, those in files stay there.
     """
     alone = is_scan(items) or is_path(items) or isinstance(items, Scan)
     given = [items] if alone else items
@@ -85,7 +99,7 @@ def as_scans(items: Any, workers: int | None, name: str = "items") -> list[Scan]
     sources = _sources(given, name)
     if not sources:
         return None
-    scans = read_scans(sources, workers, name if alone else f"{name}[{{}}]")
+    scans = read_scans(sources, workers, name if alone else f"{name}[{{}}]", room=room)
     if len(scans) > 1 and all(map(is_path, given)):
         from pycongeal.io._paths import abridge
 
@@ -110,12 +124,16 @@ def as_scan(item: Any, name: str) -> Scan | None:
 def split_labels(scans: list[Scan]) -> tuple[list[Scan], list[Scan]]:
     """Return the scans to fit, and the label maps among them; a set of only those is fitted."""
     labels = [scan for scan in scans if scan.is_labels]
-    others = [scan for scan in scans if scan not in labels]
+    others = [scan for scan in scans if not scan.is_labels]
     return (others, labels) if others else (labels, [])
 
 
 def read_scans(
-    sources: Sequence[Any], workers: int | None, name: str = "", progress: Progress = None
+    sources: Sequence[Any],
+    workers: int | None,
+    name: str = "",
+    progress: Progress = None,
+    room: float = math.inf,
 ) -> list[Scan]:
     """Read paths and nibabel images, on threads; `name` is formatted with an image's place."""
 
@@ -130,15 +148,12 @@ def read_scans(
         file = source.get_filename()
         called = file or name.format(place)
         grid = Grid.of(source, called)
-        return Scan(source, Path(called).name, grid, grid.to_stack(_voxels(source, called)))
+        return Scan(source, Path(called).name, grid, _voxels(source, grid, called))
 
-    places = range(len(sources))
-    if all(isinstance(one, Scan) or getattr(one, "in_memory", False) for one in sources):
-        return [*map(read, places)]
-    from pycongeal.io._threads import map_files
-
-    threads = thread_count(workers)
-    return map_files(read, places, size=sys.maxsize, workers=threads, progress=progress)
+    scans = [*map(read, range(len(sources)))]
+    stacks = admitted([scan.stack for scan in scans], room, thread_count(workers), progress)
+    pairs = zip(scans, stacks, strict=True)
+    return [scan if scan.stack is stack else replace(scan, stack=stack) for scan, stack in pairs]
 
 
 def scaling(image: Any) -> tuple[float, float]:
@@ -167,12 +182,19 @@ def _sources(given: Sequence[Any], name: str) -> list[Any]:
     return [source for part in parts if part for source in part]
 
 
-def _voxels(image: Any, name: str) -> Array:
-    """Return an image's values in the narrowest type that holds them, from memory if possible."""
+def _is_stored(image: Any) -> bool:
     from nibabel.arrayproxy import ArrayProxy
 
     data = image.dataobj
-    if type(data) is not ArrayProxy or not is_path(data.file_like):
+    return type(data) is ArrayProxy and is_path(data.file_like) and data.order == "F"
+
+
+def _voxels(image: Any, grid: Grid, name: str) -> Stack:
+    """Return an image's values in the narrowest type that holds them; lazy, unless in memory."""
+    data = image.dataobj
+    if isinstance(data, Volumes):
+        return mapped(data.stack, methodcaller("reshape", -1, *grid.core_shape, 1))
+    if not _is_stored(image):
         data = np.asarray(data)
     if data.dtype.kind not in "biuf" or data.dtype.itemsize > 8:
         kind = "RGB" if data.dtype.names else data.dtype.name
@@ -183,16 +205,20 @@ def _voxels(image: Any, name: str) -> Array:
         raise ValueError(f"{name} has shape {data.shape}; a scan has at most x, y, z and time")
     dtype = core_dtype(data.dtype)
     if isinstance(data, np.ndarray):
-        return data.astype(dtype, copy=not data.flags.aligned)
+        return grid.to_stack(data.astype(dtype, copy=not data.flags.aligned))
     slope, inter = scaling(image)
     if (slope, inter) != (1, 0):
         dtype = np.promote_types(dtype, np.float32)
     cached: Array | None = getattr(image, "_fdata_cache", None)
     if cached is not None and np.can_cast(dtype, cached.dtype):
-        return cached.astype(dtype, copy=False)
-    from pycongeal.io._nifti import stored_voxels
+        return grid.to_stack(cached.astype(dtype, copy=False))
+    from pycongeal.io._scan_voxels import stored_volumes
 
-    stored = stored_voxels(data)
+    stored = stored_volumes(data, (math.prod(data.shape[3:]), *grid.core_shape, 1))
+    return mapped(stored, partial(_scaled, slope, inter, dtype))
+
+
+def _scaled(slope: float, inter: float, dtype: np.dtype[Any], stored: Array) -> Array:
     if inter:  # In double precision, as nibabel does it, since the two terms may cancel.
         return np.asarray(stored * np.float64(slope) + inter, dtype)
     return (

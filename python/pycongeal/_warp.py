@@ -124,7 +124,7 @@ def move_scan(
         raise ValueError(f"the transform is 2-D, but {scan.name} or the output's grid is a volume")
     # To a 3-D transform, a slice is a volume one voxel thick.
     own, grid = scan.grid._replace(ndim=ndim), grid._replace(ndim=ndim)
-    stack = own.to_stack(scan.grid.from_stack(scan.stack))
+    stack = own.to_stack(scan.grid.from_stack(np.asarray(scan.stack)))
     indices = to_index(matrices, own.world_from_index, grid)
     return scan.moved(warp_stacks([stack], indices, grid.core_shape, order, fill, workers), grid)
 

@@ -108,7 +108,7 @@ def read_mask(mask: Any, grid: Grid, name: str) -> tuple[Array, Grid]:
         scan = one_scan(mask, name)
         if scan.ndim != grid.ndim:
             raise ValueError(f"{name} is {scan.ndim}-D but the scans are {grid.ndim}-D")
-        stack, grid = scan.stack, scan.grid
+        stack, grid = np.asarray(scan.stack), scan.grid
     else:
         array = as_pixels(mask, name)
         if (*array.shape, 1)[:3] != grid.shape or array.ndim > 3:
@@ -145,7 +145,10 @@ def masks_on(masks: Any, scans: Sequence[Scan], name: str) -> list[Array | None]
     given, grids = list(masks), item_grids(scans)
     if len(given) != len(grids):
         raise ValueError(f"{name} has {len(given)} masks for {len(grids)} items")
-    return [
-        None if mask is None else mask_on(mask, grid, f"{name}[{i}]")
-        for i, (mask, grid) in enumerate(zip(given, grids, strict=True))
-    ]
+    stacks: list[Array | None] = []
+    for i, (mask, grid) in enumerate(zip(given, grids, strict=True)):
+        if i and mask is given[i - 1] and grid is grids[i - 1]:  # One serves a whole series.
+            stacks.append(stacks[-1])
+        else:
+            stacks.append(None if mask is None else mask_on(mask, grid, f"{name}[{i}]"))
+    return stacks

@@ -17,7 +17,8 @@ void mean_image(const std::vector<ImageView>& images, const std::vector<ImageVie
                 double* mean, const Execution& execution = {});
 
 /// For a mean that is taken a few images at a time, or with a factor for each: adds the images,
-/// times any `gains`, to `sum`, and counts in `seen` the pixels that were added.
+/// times any `gains`, to `sum`, and counts in `seen` the pixels that were added. With gains, the
+/// images may differ in type.
 void add_images(const std::vector<ImageView>& images, const std::vector<ImageView>& valid,
                 const std::vector<double>& gains, double* sum, std::uint32_t* seen,
                 const Execution& execution = {});

@@ -24,7 +24,7 @@ void sum_up(const std::vector<ImageView>& images, const std::vector<ImageView>& 
   for (std::size_t i = 0; i < images.size(); ++i) {
     check_view(images[i], "an image");
     require(images[i].grid.shape == first.grid.shape && images[i].channels == first.channels &&
-                images[i].type == first.type,
+                (images[i].type == first.type || !gains.empty()),
             "the images of a mean must have one shape and pixel type");
     if (!valid.empty()) check_mask(valid[i], first.grid.shape, "a mask");
   }

@@ -26,14 +26,15 @@ constexpr std::size_t kMostEdgeItems = 64;
 constexpr Quota kPart{1 << 25, 16, 1 << 16}, kStretch{1 << 25, 8, 1024};
 constexpr std::size_t kSampledPairs = 16;
 
-// One at random from each of `size` equal stretches, so that no period of the set is met.
+// One at random from each of `size` equal stretches, so that no period of the set is met. The set
+// takes its frame from its first item, so that is among them, unless the reference takes its place.
 Indices spread_over(std::size_t count, std::size_t size, std::optional<int> reference) {
   Random random(count);
   Indices sample;
   for (std::size_t k = 0; k < size; ++k) {
     const std::size_t first = k * count / size, length = (k + 1) * count / size - first;
     const bool holds = reference && std::size_t(*reference) - first < length;
-    sample.push_back(holds ? *reference : first + random.below(int(length)));
+    sample.push_back(holds ? *reference : k ? first + random.below(int(length)) : 0);
   }
   return sample;
 }

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
+from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform
-from pycongeal.cli import _apply_scans, _images, _scan_set
+from pycongeal.cli import _apply_scans, _images, _large, _scan_set
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._matching import name_lookup, pair, required_item
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import _npy, _points, _table, _transforms
-from pycongeal.io._file import Array, ImageFile
-from pycongeal.io._images import SUFFIXES, item_names, naming_faults, read_files
+from pycongeal.io._file import Array, ImageFile, naming_faults
+from pycongeal.io._images import SUFFIXES, item_names, read_files
 from pycongeal.io._paths import abridge, distinct_names, find_files, format_suffix, natural_key
 
 SUMMARY = "put saved transforms on other images, scans, label maps, points or point files"
@@ -87,6 +88,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="for a transform that does not say: pixels, or x, y, z",
     )
     _images.add_arguments(parser)
+    _large.add_arguments(parser, scheduler=False)
     parser.set_defaults(order=None)  # A scan that is a label map is then not blended.
 
 
@@ -203,10 +205,16 @@ def _holds_points(path: Path, ndim: int, axes: str | None) -> bool:
 def _move_images(
     folder: Path, inputs: list[Path], moves: _Moves, options: argparse.Namespace, console: Console
 ) -> int:
+    room = Runner(memory=options.memory, writes=True).room
     sections = moves.ndim == 2 and len(moves.moves) > 1
     with console.progress("reading") as progress:
         read = read_files(
-            inputs, axes=options.axes, workers=options.workers, progress=progress, ordered=sections
+            inputs,
+            axes=options.axes,
+            workers=options.workers,
+            progress=progress,
+            ordered=sections,
+            room=room,
         )
     console.note(*read.notes)
     first = next(iter(read.files.values()))

@@ -8,6 +8,7 @@ from typing import Any
 
 from pycongeal._grid import Grid
 from pycongeal._scans import Scan
+from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform
 from pycongeal._warp import move_scan
 from pycongeal._world import header_of
@@ -30,7 +31,7 @@ def move(
     if options.space == "index":
         raise ValueError(f"--space is index, but {paths[0]} is a scan and lies in world space")
     like = options.like and header_of(options.like, "--like")
-    scans = _scan_set.read(paths, options, console)
+    scans = _scan_set.read(paths, options, console, Runner(memory=options.memory, writes=True).room)
     plans, flagged = _plans(scans, like, options)
     if like is None and plans[0][1] is None:
         console.note("each output keeps its input's grid; for the target's, pass --like TARGET")

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import pycongeal as pc
+from pycongeal._items import common_dtype
 from pycongeal._options import CRITERIA, EXTENTS, FEATURES, MODELS
-from pycongeal.cli import _images, _scan_set, _scan_verbs
+from pycongeal._stream.sinks import Files, OutputFile, Sink
+from pycongeal.cli import _images, _large, _scan_set, _scan_verbs
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._matching import find_reference
 from pycongeal.cli._output import OutputFolder
@@ -26,6 +27,7 @@ _PASSED_ON = (
     *("ordered", "lock", "channels", "extent"),
     *("max_shift", "max_rotation", "max_scale", "order", "fill", "workers"),
 )
+_IN_NO_ORDER = "the pages were taken as a set in no order; for a time-lapse, pass --ordered"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,6 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-scale", metavar="RATIO", type=float, help="largest change of size, such as 1.2")
     _images.add_arguments(parser)
     _scan_set.add_arguments(parser)
+    _large.add_arguments(parser)
 
 
 def _channel(text: str) -> int | str:
@@ -72,41 +75,55 @@ def _channel(text: str) -> int | str:
 
 
 def run(options: argparse.Namespace, console: Console) -> Exit:
-    typed = {name: getattr(options, name) for name in _PASSED_ON}
-    if scans := _scan_set.find(options.inputs):
-        return _scan_verbs.congeal(scans, typed, options, console)
     output = OutputFolder(options.output, force=options.force)
-    files, images = _images.read_set(options, console, ordered=bool(options.ordered))
-    _images.check_several(files, images, "congealing")
-    given = SettingFiles(images, options)
-    settings = _read_settings(options, images, given) | typed
-    output.protect([*(file.path for file in files.values()), *given.paths])
+    with _large.running(options) as runner:
+        typed = {name: getattr(options, name) for name in _PASSED_ON} | _large.settings(runner)
+        if scans := _scan_set.find(options.inputs):
+            return _scan_verbs.congeal(output, scans, typed, runner.room, options, console)
+        ordered = bool(options.ordered)
+        files, images = _images.read_set(options, console, ordered=ordered, room=runner.room)
+        _images.check_several(files, images, "congealing")
+        given = SettingFiles(images, options)
+        settings = _read_settings(options, images, given) | typed
+        output.protect([*(file.path for file in files.values()), *given.paths])
 
-    result = _images.congeal(images, console, channel_axis=images.channel_axis, **settings)
-    pages = [file.layout.item_axis for file in files.values()] in (["I"], ["Q"])
-    if pages and options.ordered is None and not result.ok.all():
-        console.note("the pages were taken as a set in no order; for a time-lapse, pass --ordered")
-    return write(output, result, files, images, options, console)
+        def align(out: Sink) -> pc.CongealResult:
+            axis = images.channel_axis
+            result = _images.congeal(images, console, channel_axis=axis, out=out, **settings)
+            pages = [file.layout.item_axis for file in files.values()] in (["I"], ["Q"])
+            if pages and options.ordered is None and not result.ok.all():
+                console.note(_IN_NO_ORDER)
+            return result
+
+        return write(output, align, files, images, options, console)
 
 
 def write(
     output: OutputFolder,
-    result: pc.CongealResult,
+    align: Callable[[Sink], pc.CongealResult],
     files: dict[str, ImageFile],
     images: ImageSet,
     options: argparse.Namespace,
     console: Console,
 ) -> Exit:
-    """Write and report the result of congealing or of a funnel."""
-    saved = _images.describe(images, result.template.shape, result, result.scores)
+    """Congeal or funnel the images, writing them as they are moved, and report the result."""
+    _images.expect(output, {name: file.path for name, file in files.items()}, options)
+    direct = _as_compared(files, images)
 
     def moved(index: int, file: ImageFile, item: Array) -> Array:
-        if item is images[index] and item.dtype == result.aligned.dtype:
-            return np.asarray(result.aligned[index])
         return _images.warp_stored(file, item, saved.transforms[index], saved.shape, options)
 
     with output.staging() as folder:
-        _images.write_files(folder / "aligned", files, moved, options.workers, console)
+        aligned = folder / "aligned"
+        outputs = [
+            OutputFile(aligned / name, len(file.items), file.write if name in direct else None)
+            for name, file in files.items()
+        ]
+        result = align(Files.of(outputs))
+        saved = _images.describe(images, result.template.shape, result, result.scores)
+        owners = [name for name, file in files.items() for _ in range(len(file.items))]
+        done = direct | {owners[index] for index in result.unread}
+        _images.write_files(aligned, files, moved, options.workers, console, skip=done)
         _write_overview(folder, result, images, files)
         _images.write_funnel(folder, result, options)
         if result.drift:
@@ -120,6 +137,17 @@ def write(
         }
         _transforms.write_transforms(folder / _transforms.FILE_NAME, saved, record)
     return _images.report_set(console, result, saved, options)
+
+
+def _as_compared(files: dict[str, ImageFile], images: ImageSet) -> set[str]:
+    """Return the files whose items are compared just as they are stored."""
+    same = {*map(id, images._stacks)}
+    dtype = common_dtype(images._stacks)
+    return {
+        name
+        for name, file in files.items()
+        if all(id(stack) in same and stack.dtype == dtype for stack in file.stacks)
+    }
 
 
 def _read_settings(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,13 +11,17 @@ from typing import Any, NamedTuple
 
 import pycongeal as pc
 from pycongeal._bias import BASES, MODES
-from pycongeal._options import thread_count
+from pycongeal._options import Progress
 from pycongeal._scans import read_scans, split_labels
+from pycongeal._stream.lazy import Joined
+from pycongeal._stream.runner import Runner, Task
+from pycongeal.cli import _large
 from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._images import note_unread
 from pycongeal.cli._matching import pair
 from pycongeal.cli._output import OutputFolder
 from pycongeal.cli._settings import SettingFiles
-from pycongeal.io._file import Array, ImageFile
+from pycongeal.io import _nifti
 from pycongeal.io._images import gather, read_files
 from pycongeal.io._nifti import find_scans
 from pycongeal.io._paths import abridge, distinct_names, natural_key
@@ -26,6 +31,9 @@ SUMMARY = "remove smooth bias fields from images or MR scans"
 
 # Options that `pycongeal.remove_bias` takes just as they were typed.
 _PASSED_ON = ("mode", "basis", "stiffness", "equalise", "spacing", "workers")
+_KINDS = ("corrected", "fields")
+# The files are written in so many shares for each of a cluster's threads.
+_SHARES = 8
 
 
 class _Inputs(NamedTuple):
@@ -35,8 +43,9 @@ class _Inputs(NamedTuple):
     mask: Any
     #: Every file that was read.
     paths: list[Path]
-    #: For each file to write: its name, the images of a result that it holds, and how to save them.
-    files: list[tuple[str, slice, Callable[[Path, Sequence[Any]], None]]]
+    #: For each file to write: its name, how many items and which of a result's images it holds,
+    #: and how to save them.
+    files: list[tuple[str, int, slice, Callable[[Path, Any], None]]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--equalise", action="store_true", help="give the outputs one intensity scale")
     add("--axes", help="a letter per axis of TIFF and .npy inputs, such as TYX or ZYX")
     add("--spacing", metavar="SIZE", type=float, nargs="+", help="pixel size, except for scans")
+    _large.add_arguments(parser)
 
 
 def run(options: argparse.Namespace, console: Console) -> Exit:
@@ -62,35 +72,71 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
     output = OutputFolder(options.output, force=options.force)
     paths = sorted(options.inputs, key=natural_key)
     scans = find_scans(paths)
-    given = _read_scans(scans, options, console) if scans else _read_images(paths, options, console)
-    output.protect(given.paths)
-
-    with console.progress("fitting") as progress:
-        settings = {name: getattr(options, name) for name in _PASSED_ON}
-        result = pc.remove_bias(given.items, mask=given.mask, progress=progress, **settings)
-
-    with output.staging() as folder, console.progress("writing") as progress:
-        jobs = []
-        for kind in ("corrected", "fields"):
-            for name, part, save in given.files:
-                (folder / kind / name).parent.mkdir(parents=True, exist_ok=True)
-                jobs.append(partial(save, folder / kind / name, getattr(result, kind)[part]))
-        size, threads = sum(p.stat().st_size for p in given.paths), thread_count(options.workers)
-        map_files(lambda job: job(), jobs, size=size, workers=threads, progress=progress)
-        draw(result, given.names).save(folder / "before_after.png", compress_level=1)
+    with _large.running(options) as runner:
+        read = _read_scans if scans else _read_images
+        given = read(scans or paths, runner.room, options, console)
+        output.protect(given.paths)
+        names = [f"{kind}/{file[0]}" for kind in _KINDS for file in given.files]
+        output.expect(names, given.paths)
+        settings = {name: getattr(options, name) for name in _PASSED_ON} | _large.settings(runner)
+        with output.staging() as folder:
+            with console.progress("fitting") as progress:
+                result = pc.remove_bias(given.items, mask=given.mask, progress=progress, **settings)
+            with console.progress("writing") as progress:
+                _write(folder, result, given, runner, progress)
+            draw(result, given.names).save(folder / "before_after.png", compress_level=1)
+    note_unread(console, result.unread)
     return _report(console, result, given.names, options.output)
 
 
-def _read_scans(paths: list[Path], options: argparse.Namespace, console: Console) -> _Inputs:
+def _write(
+    folder: Path, result: pc.BiasResult, given: _Inputs, runner: Runner, progress: Progress
+) -> None:
+    """Write each file that could be read. If the images are lazy, whoever writes one makes it."""
+    jobs, end = [], 0
+    for name, count, part, save in given.files:
+        items = range(end, end := end + count)
+        if all(index in result.unread for index in items):
+            continue
+        for kind in _KINDS:
+            (folder / kind / name).parent.mkdir(parents=True, exist_ok=True)
+            jobs.append(
+                partial(save, folder / kind / name, _images_in(getattr(result, kind), part))
+            )
+    size = sum(path.stat().st_size for path in given.paths) // len(given.paths)
+    step = len(jobs) if runner.client is None else -(-len(jobs) // (_SHARES * runner.slots))
+    shares = [jobs[start : start + step] for start in range(0, len(jobs), step)]
+    tasks = [Task(partial(_do, share, size), len(share)) for share in shares]
+    for _ in runner.run(tasks, len(jobs), progress):
+        pass
+
+
+def _images_in(images: Any, part: slice) -> Any:
+    if not isinstance(images, Joined):
+        return images[part]
+    stacks = images.between(part.start, part.stop)
+    return stacks[0] if len(stacks) == 1 else Joined(stacks)
+
+
+def _do(jobs: Sequence[Callable[[], None]], size: int, **execution: Any) -> None:
+    map_files(operator.call, jobs, size=size * len(jobs), **execution)
+
+
+def _read_scans(
+    paths: list[Path], room: float, options: argparse.Namespace, console: Console
+) -> _Inputs:
     if options.axes:
         raise ValueError("--axes is for TIFF and .npy files; scans say what their axes are")
     with console.progress("reading") as progress:
-        scans = read_scans(paths, options.workers, progress=progress)
+        scans = read_scans(paths, options.workers, progress=progress, room=room)
     if any(path.is_dir() for path in options.inputs):
         kept, labels = split_labels(scans)
         if labels:
             console.note(f"skipped, as label maps: {abridge([scan.name for scan in labels])}")
-        paths, scans = [p for p, scan in zip(paths, scans, strict=True) if scan in kept], kept
+        paths, scans = (
+            [p for p, scan in zip(paths, scans, strict=True) if not (labels and scan.is_labels)],
+            kept,
+        )
     files = distinct_names(paths)
     names = [
         f"{name}[{index}]" if len(scan.stack) > 1 else name
@@ -103,17 +149,25 @@ def _read_scans(paths: list[Path], options: argparse.Namespace, console: Console
     mask: Any = masks[0] if masks else None
     if len(masks) > 1:
         mask = [masks[index] for index in pair(files, distinct_names(masks), "masks")]
-    written = [(name, slice(i, i + 1), _save_scan) for i, name in enumerate(files)]
+    written = [
+        (name, len(scans[i].stack), slice(i, i + 1), _save_scan) for i, name in enumerate(files)
+    ]
     return _Inputs(scans, names, mask, [*paths, *masks], [*written])
 
 
 def _save_scan(path: Path, images: Sequence[Any]) -> None:
-    images[0].to_filename(path)
+    _nifti.save(path, images[0])
 
 
-def _read_images(paths: list[Path], options: argparse.Namespace, console: Console) -> _Inputs:
+def _read_images(
+    paths: list[Path], room: float, options: argparse.Namespace, console: Console
+) -> _Inputs:
+    from pycongeal.io._tiff import float_writer
+
     with console.progress("reading") as progress:
-        stored = read_files(paths, axes=options.axes, workers=options.workers, progress=progress)
+        stored = read_files(
+            paths, axes=options.axes, workers=options.workers, progress=progress, room=room
+        )
     images = gather(stored)
     console.note(*images.notes)
     settings = SettingFiles(images, options, shared=True)
@@ -124,21 +178,11 @@ def _read_images(paths: list[Path], options: argparse.Namespace, console: Consol
         part = slice(start, start := start + len(file.items))
         suffix = file.path.suffix.lower()
         if suffix == ".npy":
-            given.files.append((name, part, file.write))
+            given.files.append((name, len(file.items), part, file.write))
         else:  # No other format holds floats.
             called = name if suffix in (".tif", ".tiff") else f"{name}.tif"
-            given.files.append((called, part, partial(_save_tiff, file)))
+            given.files.append((called, len(file.items), part, float_writer(file.layout)))
     return given
-
-
-def _save_tiff(file: ImageFile, path: Path, images: Sequence[Array]) -> None:
-    from tifffile import TiffWriter
-
-    alike = len({image.shape for image in images}) == 1
-    with TiffWriter(path) as writer:
-        for part in [images] if alike else [[image] for image in images]:
-            metadata = {"axes": file.layout.axes}
-            writer.write(file.layout.join(part), photometric="minisblack", metadata=metadata)
 
 
 def _report(console: Console, result: pc.BiasResult, names: Sequence[str], output: Path) -> Exit:

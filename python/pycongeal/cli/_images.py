@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Container
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,10 @@ import numpy as np
 import pycongeal as pc
 from pycongeal._extent import ExtentError
 from pycongeal._options import thread_count
+from pycongeal._stream.lazy import Lazy, stand_in, total_bytes
 from pycongeal.cli._console import Console, Exit
-from pycongeal.io import ImageSet, TransformSet, _npy
+from pycongeal.cli._output import OutputFolder
+from pycongeal.io import ImageSet, TransformSet, _npy, _transforms
 from pycongeal.io._file import Array, ImageFile
 from pycongeal.io._images import gather, read_files
 from pycongeal.io._paths import abridge, natural_key
@@ -43,13 +46,18 @@ def add_arguments(parser: argparse.ArgumentParser, *, shape: bool = True) -> Non
 
 
 def read_set(
-    options: argparse.Namespace, console: Console, *, ordered: bool = False
+    options: argparse.Namespace, console: Console, *, ordered: bool = False, room: float = math.inf
 ) -> tuple[dict[str, ImageFile], ImageSet]:
     """Read the inputs of a fit, as they are stored and as they are compared."""
     with console.progress("reading") as progress:
         inputs = sorted(options.inputs, key=natural_key)
         read = read_files(
-            inputs, axes=options.axes, workers=options.workers, progress=progress, ordered=ordered
+            inputs,
+            axes=options.axes,
+            workers=options.workers,
+            progress=progress,
+            ordered=ordered,
+            room=room,
         )
     images = gather(read)
     console.note(*images.notes)
@@ -85,25 +93,47 @@ def warp_stored(
     return moved
 
 
+def expect(output: OutputFolder, files: dict[str, Path], options: argparse.Namespace) -> None:
+    """Refuse before the fit an output folder that cannot take these files, once aligned."""
+    as_large = options.verb == "congeal" and options.extent != "common"
+    as_large = as_large and not (options.shape or options.reference or options.mask)
+    names = [_transforms.FILE_NAME, *(f"aligned/{name}" for name in files)]
+    output.expect(names, files.values() if as_large else ())
+
+
 def write_files(
     folder: Path,
     files: dict[str, ImageFile],
     moved: Callable[[int, ImageFile, Array], Array],
     workers: int | None,
     console: Console,
+    skip: Container[str] = (),
 ) -> None:
     """Write each file into `folder`, with `moved(index in the set, file, item)` for each item."""
     starts = accumulate((len(file.items) for file in files.values()), initial=0)
-    jobs = list(zip(files, files.values(), starts, strict=False))
-    for parent in {(folder / name).parent for name in files}:
+    jobs = [job for job in zip(files, files.values(), starts, strict=False) if job[0] not in skip]
+    if not jobs:
+        return
+    for parent in {(folder / job[0]).parent for job in jobs}:
         parent.mkdir(parents=True, exist_ok=True)
 
     def write(job: tuple[str, ImageFile, int]) -> None:
         name, file, start = job
-        items = [moved(index, file, item) for index, item in enumerate(file.items, start)]
-        file.write(folder / name, items)
+        stack = file.stacks[0]
+        if not (isinstance(stack, Lazy) and len(stack) > 1):
+            file.write(
+                folder / name, [moved(i, file, one) for i, one in enumerate(file.items, start)]
+            )
+            return
 
-    size = sum(item.nbytes for file in files.values() for item in file.items)
+        def read(rows: Array) -> Array:
+            items = zip(rows.tolist(), stack.part(rows), strict=True)
+            return np.array([moved(start + row, file, item) for row, item in items])
+
+        like = moved(start, file, stack[0])
+        file.write(folder / name, Lazy(read, (len(stack), *like.shape), like.dtype))
+
+    size = sum(total_bytes(job[1].stacks) for job in jobs)
     with console.progress("writing") as progress:
         map_files(write, jobs, size=size, workers=thread_count(workers), progress=progress)
 
@@ -124,7 +154,12 @@ def write_floats(
     channels = image.ndim > images.spatial_ndim
     _tiff.write_plain(stem.with_suffix(".tif"), image.astype("f4"), channels=channels, like=like)
     pictures = all(file.layout.inner_axes in ("YX", "YXS") for file in files.values())
-    if shown and pictures and image.shape[2:] <= (4,) and all(i.dtype == np.uint8 for i in images):
+    if (
+        shown
+        and pictures
+        and image.shape[2:] <= (4,)
+        and all(s.dtype == np.uint8 for s in images._stacks)
+    ):
         levels = np.nan_to_num(image).clip(0, 255).round().astype(np.uint8)
         Image.fromarray(levels).save(stem.with_suffix(".png"), compress_level=1)
 
@@ -150,7 +185,16 @@ def report_set(
 ) -> Exit:
     """Tell how congealing or a funnel went."""
     fate, short = "left out of the template", result.extent != options.extent
+    note_unread(console, result.unread)
     return report(console, saved, choices(result), options.output, fate, short=short)
+
+
+def note_unread(console: Console, unread: dict[int, str]) -> None:
+    if unread:
+        causes = abridge([*dict.fromkeys(unread.values())], 10)
+        console.note(
+            f"{len(unread)} item(s) could not be read, and are left out or blank: {causes}"
+        )
 
 
 def write_funnel(folder: Path, result: pc.CongealResult, options: argparse.Namespace) -> None:
@@ -163,7 +207,9 @@ def describe(images: ImageSet, shape: tuple[int, ...], result: Any, scores: Arra
     return TransformSet(
         shape=shape[: images.spatial_ndim],
         names=images.names,
-        item_shapes=tuple(item.shape[: images.spatial_ndim] for item in images),
+        item_shapes=tuple(
+            item.shape[: images.spatial_ndim] for s in images._stacks for item in stand_in(s)
+        ),
         transforms=result.transforms,
         ok=tuple(result.ok.tolist()),
         status=tuple(status.name for status in result.status),

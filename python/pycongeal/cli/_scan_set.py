@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -34,12 +35,14 @@ def find(inputs: Sequence[Path]) -> list[Path]:
     return _nifti.find_scans(sorted(inputs, key=natural_key))
 
 
-def read(paths: Sequence[Path], options: argparse.Namespace, console: Console) -> list[Scan]:
+def read(
+    paths: Sequence[Path], options: argparse.Namespace, console: Console, room: float = math.inf
+) -> list[Scan]:
     """Read scans, under names that tell them apart."""
     if options.axes:
         raise ValueError("--axes is for TIFF and .npy files; a scan's axes are x, y, z and time")
     with console.progress("reading") as progress:
-        scans = read_scans(paths, options.workers, progress=progress)
+        scans = read_scans(paths, options.workers, progress=progress, room=room)
     names = distinct_names(paths)
     return [replace(scan, name=name) for scan, name in zip(scans, names, strict=True)]
 
@@ -75,10 +78,18 @@ def subjects(scans: Sequence[Scan]) -> list[Subject]:
 class ScanInputs:
     """The scans to fit, the label maps that came with them, and in `paths` every file read."""
 
-    def __init__(self, paths: list[Path], options: argparse.Namespace, console: Console) -> None:
+    def __init__(
+        self,
+        paths: list[Path],
+        options: argparse.Namespace,
+        console: Console,
+        room: float = math.inf,
+    ) -> None:
         self._options, self._console = options, console
-        every = read(paths, options, console)
+        every = read(paths, options, console, room)
         self.scans, self._labels = (every, []) if options.fit_labels else split_labels(every)
+        #: Whether there is nothing but label maps, which are fitted but never blended.
+        self.are_labels = not options.fit_labels and self.scans[0].is_labels
         self.names = item_names(self.scans)
         self.paths = list(paths)
         if self._labels:
@@ -95,7 +106,11 @@ class ScanInputs:
         masks = read(found, self._options, self._console)
         mine = [Subject(mask.name, mask.grid, range(1)) for mask in masks]
         places = owners_of(self.scans, mine, "masks")
-        return [masks[i] for i, scan in zip(places, self.scans, strict=True) for _ in scan.stack]
+        return [
+            masks[i]
+            for i, scan in zip(places, self.scans, strict=True)
+            for _ in range(len(scan.stack))
+        ]
 
     def starts(self, path: Path | None) -> list[Transform] | None:
         """Read a start for each item."""
@@ -135,14 +150,20 @@ class ScanInputs:
         saved: TransformSet,
         target: Any,
         chosen: dict[str, str],
-        aligned: Sequence[Any] = (),
+        *,
+        aligned: bool = False,
     ) -> None:
-        """Write the transforms, and the scans and label maps on the grid of the image `target`."""
+        """Write the transforms, and the scans and label maps on the grid of the image `target`.
+
+        If `aligned`, the scans have been written already.
+        """
         options, known, grid = self._options, subjects(self.scans), Grid.of(target, "the target")
         jobs = [
             (replace(s, name=f"aligned/{s.name}"), k)
             for s, k in zip(self.scans, known, strict=True)
+            if not aligned
         ]
+        fitted = len(jobs)
         for labels in self._labels:
             owner = owner_of(labels, known)
             if owner is not None and len(known[owner].items) in (1, len(labels.stack)):
@@ -150,14 +171,13 @@ class ScanInputs:
 
         def moved(place: int) -> Any:
             scan, subject = jobs[place]
-            exact = place >= len(known) or (not options.fit_labels and scan.is_labels)
-            if aligned and not exact:
-                return aligned[place]
+            exact = place >= fitted or self.are_labels
             transforms = [saved.transforms[item] for item in subject.items_for(scan)]
             order, fill = (0, 0) if exact else (options.order, options.fill)
             return move_scan(scan, transforms, grid, order, fill, options.workers)
 
-        write(folder, [job[0] for job in jobs], moved, options.workers, self._console)
+        if jobs:
+            write(folder, [job[0] for job in jobs], moved, options.workers, self._console)
         _transforms.write_transforms(folder / _transforms.FILE_NAME, saved, chosen)
         if chosen["model"] != "homography":
             self._write_for_other_tools(folder, saved, target)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ import numpy as np
 import pycongeal as pc
 from pycongeal._arrays import Array
 from pycongeal._grid import Grid
+from pycongeal._stream.outputs import Staged
+from pycongeal._stream.sinks import Sink
 from pycongeal._warp import move_scan
 from pycongeal._world import one_scan
 from pycongeal.cli import _images
@@ -22,34 +25,43 @@ from pycongeal.io import _nifti
 
 
 def congeal(
-    paths: list[Path], settings: dict[str, Any], options: argparse.Namespace, console: Console
+    output: OutputFolder,
+    paths: list[Path],
+    settings: dict[str, Any],
+    room: float,
+    options: argparse.Namespace,
+    console: Console,
 ) -> Exit:
     """Run the verb, with `settings` for the options that are passed on as typed."""
-    output = OutputFolder(options.output, force=options.force)
-    given = ScanInputs(paths, options, console)
+    given = ScanInputs(paths, options, console, room)
     reference = find_reference(options.reference, given.names)
     masks, starts = given.masks(options.item_masks), given.starts(options.init)
     output.protect(p for p in (*given.paths, reference, options.mask) if isinstance(p, Path))
     scans: Any = given.scans
     files: dict[str, Any] = {"reference": reference, "mask": options.mask, "item_masks": masks}
-    result = _images.congeal(scans, console, init=starts, **files, **settings)
-    return write_set(output, result, given, options, console)
+
+    def align(out: Any) -> pc.CongealResult:
+        return _images.congeal(scans, console, init=starts, out=out, **files, **settings)
+
+    return write_set(output, align, given, options, console)
 
 
 def write_set(
     output: OutputFolder,
-    result: pc.CongealResult,
+    align: Callable[[Any], pc.CongealResult],
     given: ScanInputs,
     options: argparse.Namespace,
     console: Console,
 ) -> Exit:
-    """Write and report the result of congealing or of a funnel."""
-    grid = Grid.of(result.template, "the template")
-    saved = given.describe(grid, result.transforms, result.status, result.scores)
-    chosen = _images.choices(result)
+    """Congeal or funnel the scans, writing them as they are moved, and report the result."""
+    files = {scan.name: Path(scan.image.get_filename()) for scan in given.scans}
+    _images.expect(output, files, options)
     with output.staging() as folder:
-        aligned = result.aligned if isinstance(result.aligned, tuple) else [result.aligned]
-        given.write(folder, saved, result.template, chosen, aligned)
+        result = align(Sink() if given.are_labels else Staged(folder / "aligned"))
+        grid = Grid.of(result.template, "the template")
+        saved = given.describe(grid, result.transforms, result.status, result.scores)
+        chosen = _images.choices(result)
+        given.write(folder, saved, result.template, chosen, aligned=not given.are_labels)
         _nifti.save(folder / "template.nii.gz", result.template)
         result.plot().save(folder / "before_after.png", compress_level=1)
         _images.write_funnel(folder, result, options)

@@ -4,39 +4,41 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from pycongeal._arrays import LUMA
+from pycongeal._stream.lazy import Stack, mapped
 from pycongeal.io._file import Array, ImageFile
 from pycongeal.io._paths import abridge
 
 _KINDS = {1: "grey", 2: "grey with alpha", 3: "colour", 4: "colour with alpha"}
 
 
-def harmonise(files: Sequence[ImageFile]) -> tuple[list[Array], list[str]]:
-    """Return every item with the commonest channels and the greatest depth, and notes on that.
+def harmonise(files: Sequence[ImageFile]) -> tuple[list[Stack], list[str]]:
+    """Return every stack with the commonest channels and the greatest depth, and notes on that.
 
-    An item that needs no change is returned as the same object.
+    A stack that needs no change is returned as the same object.
     """
     pictures = [_colours(file) for file in files]
     ndim = len(files[0].layout.spatial_axes)
-    counts = [items[0].shape[-1] if items[0].ndim > ndim else 1 for items in pictures]
+    counts = [stacks[0].shape[-1] if stacks[0].ndim > ndim + 1 else 1 for stacks in pictures]
     votes: Counter[int] = Counter()
-    for count, items in zip(counts, pictures, strict=True):
-        votes[count] += len(items)
+    for count, file in zip(counts, files, strict=True):
+        votes[count] += len(file.items)
     usual = max(votes, key=lambda count: (votes[count], count))
     typical = files[counts.index(usual)]
     # Arrays hold measurements; only in image files does the depth imply a white level.
     is_picture = [file.path.suffix.lower() != ".npy" for file in files]
     deep = any(
-        p and items[0].dtype == np.uint16 for p, items in zip(is_picture, pictures, strict=True)
+        p and stacks[0].dtype == np.uint16 for p, stacks in zip(is_picture, pictures, strict=True)
     )
 
     converted, deepened = [], []
     for place, (file, count) in enumerate(zip(files, counts, strict=True)):
         if deep and is_picture[place] and pictures[place][0].dtype == np.uint8:
-            pictures[place] = [item.astype(np.uint16) * np.uint16(257) for item in pictures[place]]
+            pictures[place] = [mapped(stack, _deepen) for stack in pictures[place]]
             deepened.append(file.path.name)
         if count == usual:
             continue
@@ -45,7 +47,7 @@ def harmonise(files: Sequence[ImageFile]) -> tuple[list[Array], list[str]]:
                 f"{file.path} has {count} channel(s) but {typical.path} has {usual}; "
                 "the items of a set must have the same channels"
             )
-        pictures[place] = [_convert(item, count, usual) for item in pictures[place]]
+        pictures[place] = [mapped(one, partial(_convert, count, usual)) for one in pictures[place]]
         converted.append(file.path.name)
 
     notes = []
@@ -53,19 +55,23 @@ def harmonise(files: Sequence[ImageFile]) -> tuple[list[Array], list[str]]:
         notes.append(f"compared as {_KINDS[usual]}, like most of the set: {abridge(converted)}")
     if deepened:
         notes.append(f"8-bit among 16-bit, so compared at 257 times the value: {abridge(deepened)}")
-    return [item for items in pictures for item in items], notes
+    return [stack for stacks in pictures for stack in stacks], notes
 
 
-def _colours(file: ImageFile) -> Sequence[Array]:
+def _colours(file: ImageFile) -> list[Stack]:
     palette = file.palette
     if palette is None:
-        return file.items
+        return file.stacks
     if (palette == palette[:, :1]).all() and palette.shape[1] < 4:
         palette = palette[:, 0]
-    return [palette[item] for item in file.items]
+    return [mapped(stack, partial(palette.take, axis=0)) for stack in file.stacks]
 
 
-def _convert(item: Array, count: int, wanted: int) -> Array:
+def _deepen(items: Array) -> Array:
+    return items.astype(np.uint16) * np.uint16(257)
+
+
+def _convert(count: int, wanted: int, item: Array) -> Array:
     """Change between grey and colour, with or without alpha, which an even count implies."""
     if count == 1:
         item = item[..., None]

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pycongeal._stream.lazy import Joined, Lazy, Stack
 
 Array: TypeAlias = NDArray[Any]
 
@@ -57,6 +62,9 @@ class Layout:
         inner = [shape[i] for i in self._order[len(outer) :]]
         self._channel_shape = inner[len(self.spatial_axes) :]
         self.axes = axes
+        #: Which axis counts the items, if there are several.
+        self.item_place = next((i for i, role in enumerate(roles) if role in _ITEM_AXES), None)
+        self._axes_before = len("".join(roles[: self.item_place]).replace("-", ""))
         if (
             self.item_axis not in ("", *_ITEM_AXES)
             or self.spatial_axes not in ("YX", "ZYX")
@@ -67,19 +75,40 @@ class Layout:
                 "Python), such as TZYX for volumes or TCYX for images with channels"
             )
 
-    def split(self, array: Array) -> list[Array]:
-        moved = array.transpose(self._order)
-        shape = moved.shape[len(self._outer_shape) :]
+    def split(self, array: Array) -> Array:
+        """Return a stack of the items of an array, or of several such along a first axis."""
+        lead = array.ndim - len(self._order)
+        moved = array.transpose(*range(lead), *(lead + axis for axis in self._order))
+        shape = moved.shape[lead + len(self._outer_shape) :]
         if self.channel_axis == "CS":
             shape = (*shape[:-2], shape[-2] * shape[-1])
-        return list(moved.reshape(-1, *shape))
+        return moved.reshape(-1, *shape)
 
-    def join(self, items: Sequence[Array]) -> Array:
-        stack = np.stack(items) if len(items) > 1 else items[0]
+    def join(self, items: Sequence[Array] | Array) -> Array:
+        stack: Any = items
+        if not isinstance(stack, np.ndarray):
+            stack = np.stack(stack) if len(items) > 1 else items[0]
         shape = items[0].shape
         if self.channel_axis == "CS":
             shape = (*shape[:-1], *self._channel_shape)
-        return stack.reshape(*self._outer_shape, *shape).transpose(np.argsort(self._order))
+        return np.reshape(stack, (*self._outer_shape, *shape)).transpose(np.argsort(self._order))
+
+    def pages(self, items: Lazy, ndim: int, folder: Path) -> Iterator[Array]:
+        """Yield in order the parts of what `join` would make that have its last `ndim` axes."""
+        in_order = not self._axes_before and (self.item_place or 0) < len(self.axes) - ndim
+        for piece in items.pieces() if in_order else _spooled(items, folder):
+            array = self.join(piece)
+            for index in np.ndindex(array.shape[:-ndim]):
+                yield np.ascontiguousarray(array[index])
+
+
+def _spooled(items: Lazy, folder: Path) -> Iterator[Array]:
+    """Yield all the items as one array, which lies in a temporary file."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        for piece in items.pieces():
+            file.write(np.ascontiguousarray(piece).data)
+        file.flush()
+        yield np.memmap(file, items.dtype, "r", shape=items.shape)
 
 
 @dataclass(frozen=True)
@@ -88,12 +117,17 @@ class ImageFile:
 
     path: Path
     layout: Layout
-    items: Sequence[Array]
-    #: Writes items to a path, with this file's format, depth and metadata.
-    write: Callable[[Path, Sequence[Array]], None]
+    #: One, unless the items differ in shape.
+    stacks: list[Stack]
+    #: Writes items to a path, with this file's format, depth and metadata. Lazy ones are read once.
+    write: Callable[[Path, Sequence[Array] | Lazy], None]
     #: (entries, channels) colours, if the items are indices and must not be interpolated.
     palette: Array | None = None
     calibration: Calibration = field(default_factory=Calibration)
+
+    @cached_property
+    def items(self) -> Joined:
+        return Joined(self.stacks)
 
 
 def upright(array: Array, orientation: int, row_axis: int = 0) -> Array:
@@ -105,3 +139,16 @@ def upright(array: Array, orientation: int, row_axis: int = 0) -> Array:
     if orientation in (2, 3, 6, 7):
         array = np.flip(array, row_axis + 1)
     return array
+
+
+@contextmanager
+def naming_faults(path: Path) -> Iterator[None]:
+    """Turn whatever a decoder raises on a bad file into a ValueError that names the file."""
+    try:
+        yield
+    except (MemoryError, PermissionError, FileNotFoundError, ImportError):
+        raise
+    except UnsupportedFileError as error:
+        raise ValueError(f"{path}: {error}") from None
+    except Exception as error:
+        raise ValueError(f"{path}: damaged or truncated ({error})") from error

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, overload
 
 from pycongeal._options import Progress, thread_count
 from pycongeal._storage import StrPath
+from pycongeal._stream.lazy import Joined, Stack, admitted, any_lazy
 from pycongeal.io import _npy
 from pycongeal.io._colour import harmonise
-from pycongeal.io._file import Array, Calibration, ImageFile, UnsupportedFileError
+from pycongeal.io._file import Array, Calibration, ImageFile, UnsupportedFileError, naming_faults
 from pycongeal.io._paths import abridge, distinct_names, find_files, format_suffix
 from pycongeal.io._threads import map_files
 
@@ -58,7 +58,7 @@ class ImageSet(Sequence[Array]):
     channel_axis: Literal[-1, "auto"] | None
     spatial_ndim: int
     notes: tuple[str, ...]
-    _items: Sequence[Array]
+    _items: Joined
     has_time_axis: bool = False
     spacing: tuple[float, ...] | None = None
     unit: str | None = None
@@ -73,7 +73,15 @@ class ImageSet(Sequence[Array]):
     @overload
     def __getitem__(self, index: slice) -> Sequence[Array]: ...
     def __getitem__(self, index: int | slice) -> Array | Sequence[Array]:
-        return self._items[index]
+        found: Array | Sequence[Array] = self._items[index]
+        return found
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(self._items)
+
+    @property
+    def _stacks(self) -> list[Stack]:
+        return self._items.stacks
 
     def __repr__(self) -> str:
         return f"ImageSet({len(self)} items: {abridge(self.names)})"
@@ -135,10 +143,12 @@ def read_files(
     workers: int | None = None,
     progress: Progress = None,
     ordered: bool = False,
+    room: float = math.inf,
 ) -> StoredFiles:
     """Read as `read_images` does, but keep each file's own kind of pixel.
 
-    If `ordered`, a series is wanted, and the planes of a lone volume are its items.
+    If `ordered`, a series is wanted, and the planes of a lone volume are its items. If the pixels
+    take more than `room` bytes, only the headers are read, and the stacks are lazy.
     """
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     found, skipped = find_files(given, SUFFIXES)
@@ -153,7 +163,7 @@ def read_files(
 
     def read(path: Path) -> ImageFile:
         with naming_faults(path):
-            return _read_file(path, letters, threads, alone=len(found) == 1)
+            return _read_file(path, letters, threads, room / len(found), alone=len(found) == 1)
 
     size = sum(path.stat().st_size for path in found)
     files = map_files(read, found, size=size, workers=threads, progress=progress)
@@ -162,6 +172,10 @@ def read_files(
     if ordered and not axes and len(files) == len(files[0].items) == 1 and "Z" in layout.inner_axes:
         letters, sections = layout.axes.replace("Z", "T"), files.pop().calibration
         files = [replace(read(found[0]), calibration=sections._replace(interval=None))]
+    if any_lazy(stacks := [stack for file in files for stack in file.stacks]):
+        # Some were over their share of the room, but all may fit.
+        held = iter(admitted(stacks, room, threads))
+        files = [replace(file, stacks=[next(held) for _ in file.stacks]) for file in files]
     notes = [f"skipped, as not images: {abridge([p.name for p in skipped])}"] if skipped else []
     guessed = axes is None and all(path.suffix.lower() == ".npy" for path in found)
     return StoredFiles(dict(zip(names, files, strict=True)), notes, guessed)
@@ -170,16 +184,16 @@ def read_files(
 def gather(stored: StoredFiles) -> ImageSet:
     """Make one set of comparable items."""
     files, notes, guessed = stored
-    items, conversions = harmonise(list(files.values()))
+    stacks, conversions = harmonise(list(files.values()))
     first, *others = files.values()
     ndim = len(first.layout.spatial_axes)
-    stated: Literal[-1] | None = -1 if items[0].ndim > ndim else None
+    stated: Literal[-1] | None = -1 if stacks[0].ndim > ndim + 1 else None
     calibration = first.calibration
     spacing = _spacing(calibration, first.layout.spatial_axes)
     if not all(_same_size(first, other) for other in others):
         spacing, notes = None, [*notes, "the files state different pixel sizes, so none is used"]
     names = calibration.channel_names
-    named = len(names) == (items[0].shape[-1] if stated else 1) and all(
+    named = len(names) == (stacks[0].shape[-1] if stated else 1) and all(
         other.calibration.channel_names == names for other in others
     )
     return ImageSet(
@@ -187,7 +201,7 @@ def gather(stored: StoredFiles) -> ImageSet:
         "auto" if guessed else stated,
         ndim,
         (*notes, *conversions),
-        items,
+        Joined(stacks),
         has_time_axis=not (others or guessed) and first.layout.item_axis == "T",
         spacing=spacing,
         unit=calibration.unit if spacing else None,
@@ -218,32 +232,21 @@ def item_names(files: dict[str, ImageFile]) -> tuple[str, ...]:
     )
 
 
-@contextmanager
-def naming_faults(path: Path) -> Iterator[None]:
-    """Turn whatever a decoder raises on a bad file into a ValueError that names the file."""
-    try:
-        yield
-    except (MemoryError, PermissionError, FileNotFoundError, ImportError):
-        raise
-    except UnsupportedFileError as error:
-        raise ValueError(f"{path}: {error}") from None
-    except Exception as error:
-        raise ValueError(f"{path}: damaged or truncated ({error})") from error
-
-
-def _read_file(path: Path, axes: str | None, threads: int, *, alone: bool) -> ImageFile:
+def _read_file(
+    path: Path, axes: str | None, threads: int, room: float, *, alone: bool
+) -> ImageFile:
     # The decoders are imported here because each costs as much as aligning a small set.
     suffix = path.suffix.lower()
     if suffix == ".npy":
-        return _npy.read(path, axes, alone=alone)
+        return _npy.read(path, axes, room, alone=alone)
     if suffix in _TIFF_SUFFIXES:
         from pycongeal.io import _tiff
 
-        return _tiff.read(path, axes, threads if alone else 1)
+        return _tiff.read(path, axes, threads if alone else 1, room)
     if suffix in _PILLOW_SUFFIXES:
         from pycongeal.io import _pillow
 
-        return _pillow.read(path)
+        return _pillow.read(path, room)
     if format_suffix(path) in SCAN_SUFFIXES:
         raise UnsupportedFileError(
             "a scan, which lies in world millimetres and cannot mix with other images; give scans "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Sequence
 from itertools import islice
@@ -11,19 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from pycongeal._deferred import Volumes
 from pycongeal._storage import StrPath
 from pycongeal.io import _images
-from pycongeal.io._file import Array, UnsupportedFileError
+from pycongeal.io._file import naming_faults
 from pycongeal.io._paths import find_files, format_suffix
+from pycongeal.io._scan_voxels import GZIP_LEVEL, write_series
 
 SUFFIXES = _images.SCAN_SUFFIXES
 
-# Deflate cannot pack more tightly than this.
-_MAX_GZIP_RATIO = 1032
-# Memory is touched a piece at a time, so a header that claims too much costs no more than the file.
-_PIECE = 1 << 24
-# Higher levels take several times as long, to save a few percent.
-_GZIP_LEVEL = 1
 _DICOM_SUFFIXES = (".dcm", ".ima", ".dicom")
 # How many entries of a folder and its subfolders are looked at for DICOM.
 _DICOM_LOOKS = 50
@@ -70,40 +65,22 @@ def load(path: StrPath) -> Any:
     """Read a file's header."""
     import nibabel
 
-    with _images.naming_faults(Path(path)):
+    with naming_faults(Path(path)):
         return nibabel.loadsave.load(os.fspath(path))
-
-
-def stored_voxels(proxy: Any) -> Array:
-    """Read the voxels behind nibabel's proxy for a file, before scaling."""
-    from nibabel.openers import ImageOpener
-
-    path = Path(proxy.file_like)
-    wanted = math.prod(map(int, proxy.shape)) * proxy.dtype.itemsize
-    short = UnsupportedFileError(
-        f"truncated: its header claims {' x '.join(map(str, proxy.shape))} voxels of "
-        f"{proxy.dtype.name}, which is more than the file holds"
-    )
-    with _images.naming_faults(path):
-        if wanted > _MAX_GZIP_RATIO * path.stat().st_size and path.suffix not in (".bz2", ".zst"):
-            raise short
-        data = np.empty(wanted, np.uint8)
-        with ImageOpener(os.fspath(path)) as stream:
-            stream.seek(proxy.offset)
-            for start in range(0, wanted, _PIECE):
-                piece = data[start : start + _PIECE]
-                if stream.readinto(piece.data) != len(piece):
-                    raise short
-            stream.read(_PIECE)  # Reaching the end checks gzip's sum.
-    return np.asarray(data.view(proxy.dtype).reshape(proxy.shape, order=proxy.order))
 
 
 def save(path: Path, image: Any, scaling: tuple[float, float] = (1, 0)) -> None:
     """Write an image in the format that `path` names, keeping a source file's slope if it can."""
     import nibabel
 
+    series = isinstance(image.dataobj, Volumes) and len(image.dataobj.stack) > 1
+    if series and format_suffix(path) in (".nii", ".nii.gz"):
+        write_series(path, image, image.dataobj.stack, scaling)
+        return
     slope, inter = scaling
     voxels, dtype = np.asarray(image.dataobj), image.get_data_dtype()
+    if isinstance(image.dataobj, Volumes):  # So that they are worked out once.
+        image = type(image)(voxels, image.affine, image.header)
     if slope != 1 and not inter and dtype.kind in "iu":
         # nibabel would choose a new slope and intercept, and zero would no longer be zero.
         stored, limits = np.rint(voxels / slope), np.iinfo(dtype)
@@ -113,6 +90,6 @@ def save(path: Path, image: Any, scaling: tuple[float, float] = (1, 0)) -> None:
     if format_suffix(path) in (".nii.gz", ".mgz"):
         import imagecodecs
 
-        path.write_bytes(imagecodecs.gzip_encode(image.to_bytes(), level=_GZIP_LEVEL))
+        path.write_bytes(imagecodecs.gzip_encode(image.to_bytes(), level=GZIP_LEVEL))
     else:
         nibabel.loadsave.save(image, path)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from pycongeal._stream.lazy import Lazy, mapped, stand_in
+from pycongeal._stream.sources import Raw
 from pycongeal.io._file import Array, ImageFile, Layout, UnsupportedFileError
 
 
@@ -23,17 +25,28 @@ def save(path: Path, array: Array) -> None:
         np.save(stream, array)
 
 
-def read(path: Path, axes: str | None, *, alone: bool) -> ImageFile:
+def read(path: Path, axes: str | None, room: float, *, alone: bool) -> ImageFile:
     """Read a lone file as a stack of items, and one of several as a single item."""
-    array = load(path).copy()
+    array = load(path)
     layout = Layout(array.shape, axes or _usual_axes(array.shape, alone))
 
-    def write(target: Path, items: Sequence[Array]) -> None:
+    def write(target: Path, items: Sequence[Array] | Lazy) -> None:
+        if isinstance(items, Lazy):
+            shape, descr = layout.join(stand_in(items)).shape, items.dtype.str
+            with target.open("wb") as file:
+                header = {"descr": descr, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(file, header)
+                file.writelines(page.data for page in layout.pages(items, 2, target.parent))
+            return
         if len({item.shape for item in items}) > 1:
             raise ValueError(f"{path}: its items now differ in size, which an .npy cannot hold")
         save(target, layout.join(items))
 
-    return ImageFile(path, layout, layout.split(array), write)
+    if array.nbytes > room and (raw := Raw.of(array)):
+        stack = mapped(raw.slabs(layout.item_place).lazy(), layout.split)
+    else:
+        stack = layout.split(array.copy())
+    return ImageFile(path, layout, [stack], write)
 
 
 def _usual_axes(shape: tuple[int, ...], alone: bool) -> str:

@@ -2,65 +2,140 @@
 
 from __future__ import annotations
 
+import math
+import os
 from collections.abc import Sequence
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, JpegImagePlugin, PngImagePlugin, UnidentifiedImageError
+from PIL import (
+    ExifTags,
+    Image,
+    ImageMode,
+    ImageOps,
+    JpegImagePlugin,
+    PngImagePlugin,
+    UnidentifiedImageError,
+)
 
+from pycongeal._stream.lazy import Lazy, Stack
 from pycongeal.io._file import (
     BLACK_AND_WHITE,
     Array,
     ImageFile,
     Layout,
     UnsupportedFileError,
+    naming_faults,
     upright,
 )
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP")
 # A PNG opens with its signature and IHDR chunk, which holds the depth and the colour type.
 _PNG_HEADER_SIZE, _PNG_DEPTH, _PNG_COLOUR_TYPE = 33, 24, 25
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+# By the colour type.
+_PNG_CHANNELS = {2: 3, 4: 2, 6: 4}
+_DECODED_MODES = {"1": "L", "I": "I;16", "CMYK": "RGB"}
+# The orientations that swap rows and columns.
+_TURNED = (5, 6, 7, 8)
 # On photos this is several times faster than zlib's default, for files a little larger.
 _PNG_LEVEL = 1
 
 
-def read(path: Path) -> ImageFile:
-    data = path.read_bytes()
+def read(path: Path, room: float) -> ImageFile:
+    """Read a picture, or if it is over `room` bytes, all but its pixels."""
+    small = path.stat().st_size <= room
+    data = path.read_bytes() if small else _head(path)
     image = _open(data)
-    # Pillow narrows 16-bit PNGs to 8 bits unless they are plain grey.
-    deep = image.format == "PNG" and data[_PNG_DEPTH] == 16 and data[_PNG_COLOUR_TYPE] != 0
-    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-    ImageOps.exif_transpose(image, in_place=True)
-    options = _save_options(image)
-    if image.mode == "CMYK":
-        image, options["icc_profile"] = image.convert("RGB"), None
-    mode, entries = image.mode, image.getpalette()
-
-    if deep:
-        import imagecodecs
-
-        pixels = upright(imagecodecs.png_decode(data), orientation)
-        if data[_PNG_COLOUR_TYPE] == 2:  # libpng turns a colour key into an alpha channel.
-            pixels = pixels[..., :3]
+    deep, kind = _is_deep(image, data), (image.mode, image.size)
+    shape, dtype = _form(image, data)
+    stack: Stack
+    if small and math.prod(shape) * dtype.itemsize <= room:
+        stack = _decode(image, data)[None]
     else:
-        pixels = np.asarray(image)
-        pixels = pixels.astype({"1": np.uint8, "I": np.uint16}.get(mode, pixels.dtype), copy=False)
+        if small and image.format == "PNG":
+            image = _open(_head(path))
+        if _orientation(image) in _TURNED:
+            shape = (shape[1], shape[0], *shape[2:])
+        stack = Lazy(partial(_read_again, path.absolute(), kind), (1, *shape), dtype)
+    mode, options = image.mode, _save_options(image)
+    if mode == "P" and isinstance(stack, Lazy):  # Pillow decodes a picture to tell its palette.
+        image = _open(path.read_bytes())
+    entries = image.getpalette() if mode == "P" else None
 
-    def write(target: Path, items: Sequence[Array]) -> None:
+    def write(target: Path, items: Sequence[Array] | Lazy) -> None:
         (item,) = items
         if deep:
             target.write_bytes(_encode_deep_png(item, options))
             return
         output = Image.fromarray(item.astype(bool) if mode == "1" else item)
-        if mode == "P" and entries:
+        if entries:
             output.putpalette(entries)
         output.save(target, **options)
 
-    layout = Layout(pixels.shape, "YXS"[: pixels.ndim])
+    layout = Layout(stack.shape[1:], "YXS"[: len(shape)])
     palette = BLACK_AND_WHITE if mode == "1" else _palette(image) if mode == "P" else None
-    return ImageFile(path, layout, [pixels], write, palette)
+    return ImageFile(path, layout, [stack], write, palette)
+
+
+def _is_deep(image: Image.Image, data: bytes) -> bool:
+    """Pillow narrows 16-bit PNGs to 8 bits unless they are plain grey."""
+    return image.format == "PNG" and data[_PNG_DEPTH] == 16 and data[_PNG_COLOUR_TYPE] != 0
+
+
+def _form(image: Image.Image, data: bytes) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    """Return the shape and type that `_decode` gives, before it turns the picture."""
+    mode = ImageMode.getmode(_DECODED_MODES.get(image.mode, image.mode))
+    channels, dtype = len(mode.bands), np.dtype(mode.typestr)
+    if _is_deep(image, data):
+        channels, dtype = _PNG_CHANNELS[data[_PNG_COLOUR_TYPE]], np.dtype(np.uint16)
+    return (image.height, image.width, channels)[: 2 + (channels > 1)], dtype
+
+
+def _decode(image: Image.Image, data: bytes) -> Array:
+    shape, dtype = _form(image, data)
+    image.load()
+    if _is_deep(image, data):
+        import imagecodecs
+
+        # libpng turns a colour key into an alpha channel.
+        pixels = imagecodecs.png_decode(data)[..., : shape[-1]]
+    else:
+        pixels = np.asarray(image.convert("RGB") if image.mode == "CMYK" else image)
+    return upright(pixels.astype(dtype, copy=False), _orientation(image))
+
+
+def _read_again(path: Path, kind: tuple[str, tuple[int, int]], _rows: Array) -> Array:
+    with naming_faults(path):
+        image = _open(data := path.read_bytes())
+        if (image.mode, image.size) != kind:
+            raise UnsupportedFileError("it has changed since its header was read")
+        return _decode(image, data)[None]
+
+
+def _orientation(image: Image.Image) -> int:
+    # The method of PNG files would decode them.
+    return int(Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1))
+
+
+def _head(path: Path) -> bytes:
+    """Return a file, or of a PNG all but the pixels, with what follows them moved before them."""
+    with path.open("rb") as file:
+        if (signature := file.read(len(_PNG_SIGNATURE))) != _PNG_SIGNATURE:
+            return signature + file.read()
+        chunks = [signature]
+        while (start := file.read(8))[4:] != b"IEND":
+            if len(start) < 8:
+                raise EOFError("it breaks off before its end")
+            length = int.from_bytes(start[:4], "big") + 4  # A checksum follows.
+            if start[4:] == b"IDAT":
+                file.seek(length, os.SEEK_CUR)
+            else:
+                chunks.append(start + file.read(length))
+        return b"".join([*chunks, bytes(4), b"IDAT"])
 
 
 def _open(data: bytes) -> Image.Image:
@@ -88,18 +163,24 @@ def _palette(image: Image.Image) -> Array:
 
 
 def _save_options(image: Image.Image) -> dict[str, Any]:
+    info = image.info
+    if _orientation(image) != 1:  # The output is upright, so Pillow is to take the tag out.
+        dot = Image.new("L", (1, 1))
+        dot.info = dict(info)
+        ImageOps.exif_transpose(dot, in_place=True)
+        info = dot.info
     kept = ("dpi", "exif", "icc_profile", "transparency", "comment", "xmp")
-    options: dict[str, Any] = {
-        key: image.info[key] for key in kept if image.info.get(key) is not None
-    }
+    options: dict[str, Any] = {key: info[key] for key in kept if info.get(key) is not None}
+    if image.mode == "CMYK":
+        options["icc_profile"] = None
     options["format"] = image.format
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         sampling = JpegImagePlugin.get_sampling(image)
         options.update(format="JPEG", qtables=image.quantization, subsampling=sampling)
     elif isinstance(image, PngImagePlugin.PngImageFile):
         chunks = PngImagePlugin.PngInfo()
-        for key in image.text:  # `info` has the text with any orientation taken out.
-            if isinstance(text := image.info.get(key), str):
+        for key, text in info.items():
+            if isinstance(key, str) and isinstance(text, str):
                 chunks.add_text(key, text)
         if "gamma" in image.info:
             chunks.add(b"gAMA", round(image.info["gamma"] * 100_000).to_bytes(4, "big"))

@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pycongeal._storage import StrPath, replacing
-from pycongeal.io._file import UnsupportedFileError
-from pycongeal.io._images import naming_faults
+from pycongeal.io._file import UnsupportedFileError, naming_faults
 from pycongeal.io._paths import format_suffix
 from pycongeal.io._point_set import PointSet
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-import os
 import weakref
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pycongeal._lazy import Lazy
-from pycongeal._sources import Raw
-from pycongeal.io._file import Array, UnsupportedFileError
-from pycongeal.io._images import naming_faults
+from pycongeal._stream.lazy import Lazy, Stack
+from pycongeal._stream.sources import Raw
+from pycongeal.io._file import Array, UnsupportedFileError, naming_faults
 
 # Deflate cannot pack more tightly than this.
 _MAX_GZIP_RATIO = 1032
@@ -22,10 +21,12 @@ _PIECE = 1 << 24
 # Higher levels take several times as long, to save a few percent.
 GZIP_LEVEL = 1
 _PACKED_SUFFIXES = (".gz", ".mgz", ".bz2", ".zst")
+# A label map is flat regions, which pack at least this well.
+_MIN_LABEL_RATIO = 4
 
 
 def stored_volumes(proxy: Any, shape: tuple[int, ...]) -> Lazy:
-    """Return the voxels behind nibabel's proxy for a file, before scaling, as a stack of `shape`."""
+    """Return the voxels behind nibabel's proxy for a file, unscaled, as a stack of `shape`."""
     raw = Raw.packed(proxy.file_like, proxy.offset, shape, proxy.dtype)
     path, wanted = Path(proxy.file_like), math.prod(shape) * raw.dtype.itemsize
     packed, size = path.suffix.lower() in _PACKED_SUFFIXES, path.stat().st_size
@@ -37,6 +38,17 @@ def stored_volumes(proxy: Any, shape: tuple[int, ...]) -> Lazy:
     if wanted > most and path.suffix not in (".bz2", ".zst"):
         raise ValueError(f"{path}: {short}")
     return Lazy(_Packed(raw, short), shape, raw.dtype) if packed else raw.lazy()
+
+
+def label_sample(proxy: Any, stack: Lazy) -> Stack | None:
+    """Return the cheapest stack by which to tell a label map; None if it cannot be one."""
+    path = Path(proxy.file_like)
+    if path.suffix.lower() in _PACKED_SUFFIXES:
+        if stack.size * proxy.dtype.itemsize < _MIN_LABEL_RATIO * path.stat().st_size:
+            return None
+    elif (proxy.slope, proxy.inter) == (1, 0):
+        return Raw.packed(path, proxy.offset, stack.shape, proxy.dtype).view()
+    return stack[:1]
 
 
 class _Packed:
@@ -84,8 +96,6 @@ def _close(streams: list[Any]) -> None:
 
 def write_series(path: Path, image: Any, volumes: Lazy, scaling: tuple[float, float]) -> None:
     """Write a .nii or .nii.gz file, with the slope and intercept of its source."""
-    from io import BytesIO
-
     import imagecodecs
 
     image.update_header()
@@ -94,15 +104,15 @@ def write_series(path: Path, image: Any, volumes: Lazy, scaling: tuple[float, fl
     rounds = dtype.kind in "iu" and volumes.dtype.kind == "f"
     header.set_slope_inter(*(scaling if rounds else (1, 0)))
     header.write_to(start)
-
     with path.open("wb") as file:
 
         def put(data: Any) -> None:  # Each piece is a member of a gzip file, which readers join.
-            packed = os.fspath(path).lower().endswith(".gz")
+            packed = path.suffix.lower() == ".gz"
             file.write(imagecodecs.gzip_encode(data, level=GZIP_LEVEL) if packed else data)
 
         put(start.getvalue().ljust(header.get_data_offset(), b"\0"))
         for piece in volumes.pieces():
             if rounds:
-                piece = np.rint((piece - inter) / slope).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+                limits = np.iinfo(dtype)
+                piece = np.rint((np.nan_to_num(piece) - inter) / slope).clip(limits.min, limits.max)
             put(np.ascontiguousarray(piece, dtype).reshape(-1).view(np.uint8).data)

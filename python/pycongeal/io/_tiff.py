@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,6 +13,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
 
+from pycongeal._stream.lazy import Lazy, converted, stand_in
 from pycongeal.io import _calibration
 from pycongeal.io._file import (
     BLACK_AND_WHITE,
@@ -20,11 +21,9 @@ from pycongeal.io._file import (
     Calibration,
     ImageFile,
     Layout,
-    UnsupportedFileError,
-    upright,
 )
+from pycongeal.io._tiff_pixels import Pixels
 
-MAX_BYTES = 32 * 2**30
 # What the offsets of a classic TIFF reach, less room for headers; and a page's share of those.
 _CLASSIC_BYTES, _PAGE_BYTES = 2**32 - 2**25, 1024
 # LZW makes noise half as large again.
@@ -43,40 +42,60 @@ _KEPT_TEXT_TAGS = ("DocumentName", "Make", "Model", "DateTime", "Artist", "Copyr
 _IMAGEJ_SHAPE_KEYS = ("ImageJ", "images", "channels", "slices", "frames", "hyperstack")
 
 
-def read(path: Path, axes: str | None, workers: int) -> ImageFile:
+def read(path: Path, axes: str | None, workers: int, room: float) -> ImageFile:
     with TiffFile(path) as tiff:
-        _check_page_chain(tiff)
-        page = tiff.pages.first
-        if _is_one_array(tiff):
-            blocks, stated = _read_series(tiff, workers)
-            header = _series_header(tiff, stated)
+        pixels, page = Pixels.of(tiff), tiff.pages.first
+        layout, stacks = pixels.items(axes, workers, room)
+        if pixels.series is not None:
+            header = _series_header(tiff, pixels.axes)
         else:
-            blocks, stated = _read_pages(tiff, workers)
             header = {"metadata": None, "ome": False, "description": _description(page)}
         options, palette = _page_options(page), _palette(page)
         calibration = _stated(tiff, header, options)
-        orientation = page.tags.valueof("Orientation", 1)
+    write = _Writer(layout, stacks[0].dtype, len(page.axes), options, header, workers)
+    if write.dtype.kind == "b":
+        stacks = [converted(stack, np.uint8) for stack in stacks]
+    return ImageFile(path, layout, stacks, write, palette, calibration)
 
-    dtype = blocks[0].dtype
-    blocks = [upright(block, orientation, stated.index("Y")) for block in blocks]
-    layout = Layout(blocks[0].shape, axes or stated)
 
-    def write(target: Path, items: Sequence[Array]) -> None:
-        ndim = len(layout.spatial_axes)
-        pages = sum(item.size // math.prod(item.shape[ndim - 2 : ndim]) for item in items)
-        size = sum(item.nbytes for item in items)
-        sized = _for_size(options, size, pages, imagej="imagej" in header)
-        if len({item.shape for item in items}) == 1:
-            array = layout.join(items).astype(dtype, copy=False)
-            tifffile.imwrite(target, array, maxworkers=workers, **sized, **header)
+def float_writer(layout: Layout) -> _Writer:
+    """Return what writes grey items as floats, with a file's axes."""
+    options = {"photometric": "minisblack", "compression": COMPRESSION.NONE}
+    return _Writer(layout, np.dtype("f4"), 2, options, {"metadata": {"axes": layout.axes}}, 1)
+
+
+@dataclass(frozen=True)
+class _Writer:
+    layout: Layout
+    dtype: np.dtype[Any]
+    page_ndim: int
+    #: tifffile's arguments for each page, and for the file.
+    options: dict[str, Any]
+    header: dict[str, Any]
+    workers: int
+
+    def __call__(self, path: Path, items: Sequence[Array] | Lazy) -> None:
+        layout, dtype, header = self.layout, self.dtype, self.header
+        shapes = (
+            [items.shape[1:]] * len(items) if isinstance(items, Lazy) else [*map(np.shape, items)]
+        )
+        ndim, counts = len(layout.spatial_axes), [*map(math.prod, shapes)]
+        pages = sum(n // math.prod(s[ndim - 2 : ndim]) for n, s in zip(counts, shapes, strict=True))
+        sized = _for_size(
+            self.options, sum(counts) * dtype.itemsize, pages, imagej="imagej" in header
+        )
+        if len(set(shapes)) > 1:
+            with tifffile.TiffWriter(path, ome=False, bigtiff="bigtiff" in sized) as writer:
+                for item in items:
+                    writer.write(layout.join([item]).astype(dtype), metadata=None, **self.options)
             return
-        with tifffile.TiffWriter(target, ome=False, bigtiff="bigtiff" in sized) as writer:
-            for item in items:
-                writer.write(layout.join([item]).astype(dtype), metadata=None, **options)
-
-    stored = [block.astype(np.uint8) if dtype.kind == "b" else block for block in blocks]
-    items = [item for block in stored for item in layout.split(block)]
-    return ImageFile(path, layout, items, write, palette, calibration)
+        data: Any
+        if isinstance(items, Lazy):
+            data = layout.pages(converted(items, dtype), self.page_ndim, path.parent)
+            sized = sized | {"shape": layout.join(stand_in(items)).shape, "dtype": dtype}
+        else:
+            data = layout.join(items).astype(dtype, copy=False)
+        tifffile.imwrite(path, data, maxworkers=self.workers, **sized, **header)
 
 
 def write_plain(path: Path, image: Array, *, channels: bool, like: Path | None = None) -> None:
@@ -121,78 +140,6 @@ def _stated(tiff: TiffFile, header: dict[str, Any], options: dict[str, Any]) -> 
         return Calibration()
     resolution = options.get("resolution", [(1, 1)] * 2)
     return _calibration.from_imagej(tiff.imagej_metadata or {}, resolution, tiff.series[0].axes)
-
-
-def _check_page_chain(tiff: TiffFile) -> None:
-    """tifffile returns what pages it can reach; a whole file ends its chain with a zero."""
-    if len(tiff.pages) and (link := tiff.pages.next_page_offset):
-        tiff.filehandle.seek(link)
-        if tiff.filehandle.read(tiff.tiff.offsetsize) == struct.pack(tiff.tiff.offsetformat, 0):
-            return
-    raise EOFError(f"the list of pages breaks off after {len(tiff.pages)}")
-
-
-def _check_size(page: TiffPage, size: int) -> None:
-    if size > MAX_BYTES:
-        raise UnsupportedFileError(
-            f"it claims {size / 2**30:,.0f} GiB of pixels, over the limit of {MAX_BYTES >> 30} GiB"
-        )
-    # tifffile would fill missing strips with zeros.
-    if len(page.dataoffsets) < math.prod(page.chunked):
-        raise EOFError("a page claims more pixels than it holds")
-    if page.compression == COMPRESSION.NONE and page.size // 8 > page.parent.filehandle.size:
-        raise EOFError("a page claims more pixels than the file holds")
-    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > (
-        page.parent.filehandle.size
-    ):
-        raise EOFError("a page's pixels lie beyond the end of the file")
-
-
-def _is_one_array(tiff: TiffFile) -> bool:
-    """Whether metadata makes one array of the pages, rather than each being a picture."""
-    # The OME header of a one-page file may describe its siblings too.
-    if tiff.is_ome and len(tiff.pages) == 1 and "FileName=" in (tiff.ome_metadata or ""):
-        return False
-    series = tiff.series
-    if all(s.kind in ("generic", "uniform") for s in series):
-        if (listed := (tiff.imagej_metadata or {}).get("images", 0)) > len(tiff.pages):
-            raise EOFError(f"its ImageJ header lists {listed} images, more than it holds")
-        return False
-    if all(s.kind == "shaped" and s.axes == s.keyframe.axes for s in series):
-        return len(series) == 1
-    if sum(not s.keyframe.is_reduced for s in series) > 1 or series[0].is_multifile:
-        raise UnsupportedFileError(
-            "it holds several series, or part of one; export one series to a file of its own"
-        )
-    return True
-
-
-def _read_series(tiff: TiffFile, workers: int) -> tuple[list[Array], str]:
-    series = tiff.series[0]
-    _check_size(series.keyframe, series.nbytes)
-    if series.dataoffset is None:
-        if any(page is None for page in series):
-            raise EOFError("pages that its header lists are missing")
-        _check_size(tiff.pages[-1].aspage(), series.nbytes)
-    return [series.asarray(maxworkers=workers).reshape(series.shape)], series.axes
-
-
-def _read_pages(tiff: TiffFile, workers: int) -> tuple[list[Array], str]:
-    pages = [page.aspage() for page in tiff.pages]
-    pages = pages[:1] + [page for page in pages[1:] if not (page.is_reduced or page.is_mask)]
-    if len({(page.dtype, page.axes, page.photometric) for page in pages}) > 1:
-        raise UnsupportedFileError(
-            "its pages differ in type or colour; save them as separate files"
-        )
-    size = sum(page.nbytes for page in pages)
-    for page in pages:
-        _check_size(page, size)
-    if len(pages) == 1:
-        return [pages[0].asarray(maxworkers=workers)], pages[0].axes
-    blocks = [page.asarray(maxworkers=workers)[None] for page in pages]
-    if len({block.shape for block in blocks}) == 1:
-        blocks = [np.concatenate(blocks)]
-    return blocks, "I" + pages[0].axes
 
 
 def _palette(page: TiffPage) -> Array | None:

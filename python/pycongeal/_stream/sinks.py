@@ -2,40 +2,30 @@
 
 from __future__ import annotations
 
+import operator
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate, chain, islice, pairwise
+from itertools import accumulate, chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pycongeal._arrays import Array
-from pycongeal._batch import Batch, Faults
-from pycongeal._lazy import PIECE_BYTES, Lazy, any_lazy
-from pycongeal._options import Progress, part_of
-from pycongeal._runner import Runner
-from pycongeal._sources import Raw
-
-# Each share of a cluster's work sends its sums back, so there are few: this many for a thread.
-_SHARES = 2
-
-
-class Step(Protocol):
-    """Makes the outputs of some items that have been read, as one or more stacks."""
-
-    def __call__(self, batch: Batch, faults: Faults, workers: int, progress: Progress) -> Any: ...
-
-
-S = TypeVar("S", bound=Step)
+from pycongeal._stream.batch import Faults
+from pycongeal._stream.lazy import PIECE_BYTES, Lazy
+from pycongeal._stream.sources import Raw
 
 
 class Sink:
     """Takes the outputs of a run of items, and by itself drops them."""
 
-    #: Whether a Dask worker can write to it.
-    is_shared = True
+    @property
+    def is_shared(self) -> bool:
+        """Whether a Dask worker can write to it."""
+        return True
 
     def starts(self, count: int) -> Array:
         """Return the items with which a run may begin."""
@@ -47,8 +37,7 @@ class Sink:
 
     def write(self, stacks: Iterator[Array], faults: Faults, workers: int) -> None:
         """Take the outputs; `faults` holds those of the items that have come so far."""
-        for _ in stacks:
-            pass
+        deque(stacks, maxlen=0)
 
 
 @dataclass(frozen=True)
@@ -59,10 +48,9 @@ class Into(Sink):
     start: int = 0
 
     @property
-    def is_shared(self) -> bool:  # type: ignore[override]
-        store = getattr(self.array, "store", None)  # zarr's
-        on_disk = store is not None and not isinstance(store, dict)
-        return isinstance(self.array, Raw) or (on_disk and "Memory" not in type(store).__name__)
+    def is_shared(self) -> bool:
+        store = type(getattr(self.array, "store", None)).__name__  # zarr's
+        return isinstance(self.array, Raw) or store in ("LocalStore", "FsspecStore", "ObjectStore")
 
     def starts(self, count: int) -> Array:
         # Two workers must not write to one of its chunks.
@@ -116,7 +104,7 @@ class Files(Sink):
         size = 0
 
         def flush() -> None:
-            map_files(lambda job: job(), held, size=size, workers=workers, progress=None)
+            map_files(operator.call, held, size=size, workers=workers, progress=None)
             held.clear()
 
         starts = accumulate((file.length for file in self.files), initial=self.start)
@@ -124,7 +112,7 @@ class Files(Sink):
             first = next(items)
             own = chain([first], islice(items, length - 1))
             if write is None:
-                Sink().write(own, faults, workers)
+                deque(own, maxlen=0)
             elif length > 1 and length * first.nbytes > PIECE_BYTES:
                 write(path, Lazy(partial(_next, own), (length, *first.shape), first.dtype))
             else:
@@ -141,71 +129,3 @@ class Files(Sink):
 
 def _next(items: Iterator[Array], rows: Array) -> Array:
     return np.array(list(islice(items, len(rows))))
-
-
-def pour(
-    runner: Runner,
-    batch: Batch,
-    new_step: Callable[[], S],
-    sink: Sink,
-    faults: Faults,
-    progress: Progress,
-    chunk: float,
-    extra: int = 0,
-) -> Iterator[S]:
-    """Read the items `chunk` bytes at a time, and pass what a step makes of them to `sink`.
-
-    Yields the step once it has seen them all, or on a cluster one for each share of the items.
-    `extra` is the memory that it takes for an item.
-    """
-    if not (sink.is_shared and any_lazy(batch.stacks)):
-        runner = runner.here()
-    count = len(batch)
-    cuts = [0, count]
-    if runner.client is not None:
-        allowed = np.append(sink.starts(count), count)
-        wanted = np.linspace(0, count, _SHARES * runner.slots + 1)
-        cuts = np.unique(allowed[np.searchsorted(allowed, wanted)]).tolist()
-    shares = (_Share(batch.take(range(*span)), sink.part(*span)) for span in pairwise(cuts))
-    task = partial(_pour, new_step, chunk, extra)
-    for done, found in runner.map(task, shares, count, progress):
-        faults |= found
-        yield done
-
-
-def write_all(
-    runner: Runner, stacks: list[Any], files: Files, faults: Faults, progress: Progress
-) -> None:
-    """Write stacks, which may be lazy, as they are."""
-    for _ in pour(runner, Batch(stacks), lambda: _unchanged, files, faults, progress, runner.chunk):
-        pass
-
-
-def _unchanged(batch: Batch, faults: Faults, workers: int, progress: Progress) -> list[Array]:
-    if progress:
-        progress(1)
-    return batch.stacks
-
-
-@dataclass(frozen=True)
-class _Share:
-    batch: Batch
-    sink: Sink
-
-    def __len__(self) -> int:
-        return len(self.batch)
-
-
-def _pour(
-    new_step: Callable[[], S], chunk: float, extra: int, share: _Share, *, workers: int, progress: Progress
-) -> tuple[S, Faults]:
-    step, faults = new_step(), Faults()
-
-    def outputs() -> Iterator[Array]:
-        done = 0
-        for part in share.batch.split(chunk, extra):
-            own = part_of(progress, done / len(share), (done := done + len(part)) / len(share))
-            yield from step(part.load(faults, workers), faults, workers, own)
-
-    share.sink.write(outputs(), faults, workers)
-    return step, faults

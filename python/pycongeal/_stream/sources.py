@@ -6,25 +6,28 @@ import math
 import mmap
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from pycongeal._arrays import Array, as_pixels
-from pycongeal._lazy import PIECE_BYTES, Lazy
 from pycongeal._storage import StrPath
+from pycongeal._stream.lazy import PIECE_BYTES, Lazy, Stack
 
 # To read this much between two items costs no more than another read does.
 _GAP_BYTES = 1 << 16
 
 
-def by_runs(read: Callable[[int, int], Array], rows: Array, item_bytes: int) -> Array:
-    """Return the items `rows` of a source that gives those from one index to another."""
+def _by_runs(read: Callable[[int, int], Array], rows: Array, size: int, block: int = 1) -> Array:
+    """Return the items `rows`, of `size` bytes, of a source that gives those between two indices.
+
+    It can read no fewer than a `block` of them at once.
+    """
     if rows[-1] - rows[0] < len(rows):
         return read(int(rows[0]), int(rows[-1]) + 1)
-    apart = (np.diff(rows) - 1) * item_bytes > _GAP_BYTES
-    apart |= np.diff(rows * item_bytes // PIECE_BYTES) > 0
+    apart = ((np.diff(rows) - 1) * size > _GAP_BYTES) | (np.diff(rows * size // PIECE_BYTES) > 0)
+    apart &= np.diff(rows // block) > 0
     items, end = None, 0
     for run in np.split(rows, np.flatnonzero(apart) + 1):
         span = read(int(run[0]), int(run[-1]) + 1)
@@ -66,7 +69,13 @@ class Raw:
 
     def lazy(self) -> Lazy:
         """Return the array, unread."""
-        return Lazy(self, self.shape, self.dtype)
+        return Lazy(self, self.shape, self.dtype, parallel=True)
+
+    def slabs(self, axis: int | None) -> Raw:
+        """Return along a first axis the slices along `axis`, which keep it; or else the whole."""
+        count, stride = (1, 0) if axis is None else (self.shape[axis], self.strides[axis])
+        shape = (count, *(1 if a == axis else length for a, length in enumerate(self.shape)))
+        return replace(self, shape=shape, strides=(stride, *self.strides))
 
     def view(self, *, writable: bool = False) -> Array:
         """Return the array, mapped for as long as it is held."""
@@ -76,7 +85,7 @@ class Raw:
         return np.ndarray(self.shape, self.dtype, pages, self.offset, self.strides)
 
     def __call__(self, rows: Array) -> Array:
-        return by_runs(self._read, rows, self._item_bytes)
+        return _by_runs(self._read, rows, self._item_bytes)
 
     def __setitem__(self, span: slice, items: Array) -> None:
         if (order := self._packed_order()) is None:
@@ -125,7 +134,8 @@ class _Sliced:
         if _is_dask(array):
             return _computed(_dask_rows(array, rows))
         size = math.prod(array.shape[1:]) * array.dtype.itemsize
-        return by_runs(lambda start, stop: _computed(array[start:stop]), rows, size)
+        block = (getattr(array, "chunks", None) or [1])[0]
+        return _by_runs(lambda start, stop: _computed(array[start:stop]), rows, size, block)
 
     def __reduce__(self) -> tuple[Any, ...]:
         file = getattr(self.array, "file", None)
@@ -174,7 +184,7 @@ def _computes_alone(array: Any) -> bool:
     return not find(array)
 
 
-def is_source(array: Any) -> bool:
+def _is_source(array: Any) -> bool:
     """Return whether `array` has a shape, a NumPy type and slicing, but is no ndarray."""
     return (
         not isinstance(array, np.ndarray | np.generic)
@@ -184,17 +194,21 @@ def is_source(array: Any) -> bool:
     )
 
 
-def opened(array: Any, name: str, room: float, *, alone: bool = False) -> Any:
-    """Return items along a first axis, or if `alone` one item, unread if they are over `room`."""
-    if is_source(array):
+def opened(array: Any, name: str, *, alone: bool = False) -> Stack:
+    """Return items along a first axis, or if `alone` one item, without reading any."""
+    if isinstance(array, Lazy) and not alone:
+        return array
+    if _is_source(array):
         as_pixels(np.empty(1, array.dtype), name)
         if any(math.isnan(length) for length in array.shape):
             raise ValueError(f"{name} has an unknown shape; call compute_chunk_sizes() first")
         kind = _DaskSliced if _is_dask(array) and not alone else _Sliced
-        lazy = Lazy(kind(array, alone), (1,) * alone + tuple(array.shape), array.dtype)
-        lazy = array if isinstance(array, Lazy) and not alone else lazy
-        return lazy if lazy.nbytes > room else np.asarray(lazy)
+        return Lazy(kind(array, alone), (1,) * alone + tuple(array.shape), array.dtype)
     pixels = as_pixels(array, name)
-    pixels = pixels[None] if alone else np.atleast_1d(pixels)
-    raw = Raw.of(pixels) if pixels.nbytes > room else None
-    return raw.lazy() if raw else pixels
+    return pixels[None] if alone else np.atleast_1d(pixels)
+
+
+def unmapped(stack: Stack) -> Stack:
+    """Return a memory map as a lazy stack, whose pages do not stay in memory."""
+    raw = Raw.of(stack) if isinstance(stack, np.ndarray) else None
+    return raw.lazy() if raw else stack

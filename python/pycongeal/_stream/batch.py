@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,25 +11,30 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pycongeal._arrays import Array
-from pycongeal._lazy import Lazy, any_lazy, item_bytes
+from pycongeal._stream.lazy import Joined, Lazy, Stack, any_lazy, item_bytes, total_bytes
 
 #: Why each of these items could not be read, by its index in the set.
 Faults: TypeAlias = dict[int, str]
-#: How the warning about them begins.
-UNREAD = "could not read"
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Stacks, each an array or a `Lazy`. Taking some of their items reads none."""
+    """Stacks of items. Taking some of the items reads none."""
 
-    stacks: list[Any]
+    stacks: list[Stack]
     #: Lists or arrays with an entry for each item. One that is empty or None stands for none.
     each: dict[str, Any] = field(default_factory=dict)
-    #: Maps from indices to the world: one for all, or one for each stack.
+    #: Maps from indices to the world: one for all, or one for each item.
     worlds: Any = ()
     #: The items' indices in the set, unless they are the whole of it.
     places: Array | None = None
+
+    @classmethod
+    def placed(cls, stacks: list[Stack], worlds: Array, **each: Any) -> Batch:
+        """Return a whole set, given one map to the world for all or one for each stack."""
+        if len(worlds) > 1:
+            worlds = np.repeat(worlds, [*map(len, stacks)], axis=0)
+        return cls(stacks, each, worlds)
 
     @cached_property
     def _starts(self) -> Array:
@@ -45,38 +49,32 @@ class Batch:
         return np.arange(len(self)) if self.places is None else self.places
 
     @property
-    def nbytes(self) -> int:
-        """The memory that the items take once they are read."""
-        return sum(stack.nbytes for stack in self.stacks)
+    def keywords(self) -> dict[str, Any]:
+        """What the core takes with the stacks."""
+        worlds = self.worlds[self._starts[:-1]] if len(self.worlds) > 1 else self.worlds
+        return {"world_from_index": worlds, **self.each}
 
     def take(self, chosen: Any) -> Batch:
         """Return the items at these positions, which rise."""
         if len(chosen) == len(self):
             return self
-        chosen = np.asarray(chosen)
+        chosen = np.asarray(chosen, int)
         owners = np.searchsorted(self._starts, chosen, "right") - 1
-        cuts = [0, *(np.flatnonzero(np.diff(owners)) + 1).tolist(), len(chosen)]
-        rows, owners = chosen - self._starts[owners], owners[cuts[:-1]]
-        spans = zip(owners.tolist(), pairwise(cuts), strict=True)
+        rows = chosen - self._starts[owners]
+        cuts = np.flatnonzero(np.diff(owners, prepend=-1, append=-1)).tolist()
         return Batch(
-            [_part(self.stacks[owner], rows[start:stop]) for owner, (start, stop) in spans],
+            [_part(self.stacks[owners[start]], rows[start:stop]) for start, stop in pairwise(cuts)],
             {name: _picked(values, chosen) for name, values in self.each.items()},
-            self.worlds[owners] if len(self.worlds) > 1 else self.worlds,
+            self.worlds[chosen] if len(self.worlds) > 1 else self.worlds,
             chosen if self.places is None else self.places[chosen],
         )
 
-    def split(self, limit: float, extra: int = 0) -> Iterator[Batch]:
+    def split(self, limit: float, extra: int) -> Iterator[Batch]:
         """Yield runs of items that take about `limit` bytes, with `extra` for each."""
-        for start, stop in pairwise(self.cuts(limit, extra)):
-            yield self.take(np.arange(start, stop))
-
-    def cuts(self, limit: float, extra: int = 0) -> list[int]:
-        """Return where the runs of `split` start, and where the last ends."""
-        if self.nbytes + len(self) * extra <= limit:
-            return [0, len(self)]
         sizes = np.repeat([item_bytes(one) + extra for one in self.stacks], np.diff(self._starts))
         runs = (sizes.cumsum() - sizes // 2) // limit
-        return [0, *(np.flatnonzero(np.diff(runs)) + 1).tolist(), len(self)]
+        for start, stop in pairwise(np.flatnonzero(np.diff(runs, prepend=-1, append=-1))):
+            yield self.take(np.arange(start, stop))
 
     def load(self, faults: Faults, workers: int) -> Batch:
         """Return the items in memory. One that cannot be read is blank, and added to `faults`."""
@@ -84,13 +82,16 @@ class Batch:
             return self
         from pycongeal.io._threads import map_files
 
-        indices = self.indices
-
-        def read(place: int) -> Array:
-            return _read(self.stacks[place], indices[self._starts[place] :], faults)
-
-        every = range(len(self.stacks))
-        stacks = map_files(read, every, size=self.nbytes, workers=workers, progress=None)
+        ways = -(-workers // len(self.stacks))
+        parts = [part for stack in self.stacks for part in _divided(stack, ways)]
+        indices = np.split(self.indices, np.cumsum([*map(len, parts)]))
+        stacks = map_files(
+            lambda place: _read(parts[place], indices[place], faults),
+            range(len(parts)),
+            size=total_bytes(parts),
+            workers=workers,
+            progress=None,
+        )
         return replace(self, stacks=stacks)
 
     def load_again(self, known: Faults, workers: int) -> Batch:
@@ -101,21 +102,16 @@ class Batch:
             raise ValueError(f"item {min(new)} can no longer be read: {faults[min(new)]}")
         return loaded
 
-
-def check_read(faults: Faults, count: int) -> None:
-    """Refuse to go on if none of `count` items could be read."""
-    if len(faults) == count:
-        raise ValueError(f"none of {count} item(s) could be read: {faults[min(faults)]}")
-
-
-def warn_of(faults: Faults) -> None:
-    """Say which items were flagged as unreadable."""
-    if faults:
-        first = f"item {min(faults)}: {faults[min(faults)]}"
-        warnings.warn(f"{UNREAD} {len(faults)} item(s), now flagged; {first}", stacklevel=4)
+    def holding(self, loaded: Batch) -> Batch:
+        """Return this whole set with some of its items, which have been read, in their places."""
+        stacks, end = [], 0
+        for index, item in zip(loaded.indices.tolist(), Joined(loaded.stacks), strict=True):
+            stacks += [*self.take(np.arange(end, index)).stacks, item[None]]
+            end = index + 1
+        return replace(self, stacks=stacks + self.take(np.arange(end, len(self))).stacks)
 
 
-def _part(stack: Any, rows: Array) -> Any:
+def _part(stack: Stack, rows: Array) -> Stack:
     if len(rows) == len(stack):
         return stack
     if isinstance(stack, Lazy):
@@ -126,10 +122,16 @@ def _part(stack: Any, rows: Array) -> Any:
 def _picked(values: Any, chosen: Array) -> Any:
     if values is None or not len(values):
         return values
-    return values[chosen] if isinstance(values, np.ndarray) else [values[i] for i in chosen.tolist()]
+    return values[chosen] if isinstance(values, np.ndarray) else [values[i] for i in chosen]
 
 
-def _read(stack: Any, indices: Array, faults: Faults) -> Array:
+def _divided(stack: Stack, ways: int) -> list[Stack]:
+    if not (isinstance(stack, Lazy) and stack.parallel and 1 < ways <= len(stack)):
+        return [stack]
+    return [stack.part(rows) for rows in np.array_split(np.arange(len(stack)), ways)]
+
+
+def _read(stack: Stack, indices: Array, faults: Faults) -> Array:
     try:
         return np.asarray(stack)
     except (MemoryError, ImportError):

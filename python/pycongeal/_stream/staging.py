@@ -17,11 +17,10 @@ _PREFIX = ".pycongeal-"
 _LOCK = "lock"
 # The moves that are under way, so that another run can undo them.
 _JOURNAL = "moves.json"
-# With less room than this, a write that failed without saying why met a full disk.
-_FULL_BYTES = 1 << 20
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def home_of(path: Path) -> Path:
+def _home_of(path: Path) -> Path:
     """Return the nearest folder that exists, from which files reach `path` by renaming."""
     path = path.resolve()
     return next(one for one in (path, *path.parents) if one.is_dir())
@@ -29,7 +28,7 @@ def home_of(path: Path) -> Path:
 
 def check_room(path: Path, needed: float) -> None:
     """Refuse to start on an output of about `needed` bytes that its disk cannot hold."""
-    if needed > (free := shutil.disk_usage(home_of(path)).free):
+    if needed > (free := shutil.disk_usage(_home_of(path)).free):
         raise OSError(
             errno.ENOSPC,
             f"the output needs about {needed / 1e6:,.0f} MB, and its disk has {free / 1e6:,.0f} MB "
@@ -41,7 +40,8 @@ def check_room(path: Path, needed: float) -> None:
 @contextmanager
 def scratch_for(path: Path) -> Iterator[Path]:
     """Yield a folder in which to make what will go to `path`."""
-    clear_dead(home := home_of(path))
+    clear_dead(path)
+    home = _home_of(path)
     with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=home, ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         try:
@@ -50,15 +50,20 @@ def scratch_for(path: Path) -> Iterator[Path]:
                     (scratch / "new-lock").rename(scratch / _LOCK)
                 yield scratch
         except OSError as error:
-            silent = error.errno is None and shutil.disk_usage(home).free < _FULL_BYTES
-            if not (silent or error.errno in (errno.ENOSPC, errno.EDQUOT)):
+            # NumPy tells of a short write in words alone.
+            if error.errno not in _NO_ROOM and not (
+                error.errno is None and "written" in str(error)
+            ):
                 raise
-            message = "the disk is full; nothing was written, and any earlier result is as it was"
-            raise OSError(errno.ENOSPC, message, str(path)) from error
+            message = (
+                "the disk is full, or a limit on size was met; any earlier result is as it was"
+            )
+            raise OSError(error.errno or errno.ENOSPC, message, str(path)) from error
 
 
-def clear_dead(home: Path) -> None:
-    """Remove the folders of runs that were killed, and undo the moves that they had begun."""
+def clear_dead(path: Path) -> None:
+    """Remove what killed runs left where `path` would be made, and undo their moves."""
+    home = _home_of(path)
     for scratch in home.glob(f"{_PREFIX}*"):
         with suppress(OSError, ValueError), (scratch / _LOCK).open("r+b") as lock:
             if not _locks(lock) or scratch.stat().st_uid != os.getuid():

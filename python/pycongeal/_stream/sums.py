@@ -1,0 +1,57 @@
+"""The mean of a set, taken a few items at a time."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pycongeal import _core
+from pycongeal._arrays import Array
+
+# Every so many voxels along each axis tell a scan's brightness well enough.
+_BRIGHTNESS_STEP = 4
+
+
+class Sums:
+    """The sum and the count at each pixel of stacks whose items have one `shape`."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._sum, self._seen = np.zeros((1, *shape)), np.zeros((1, *shape), np.uint32)
+        self._levels: list[float] = []
+
+    def add(
+        self,
+        stacks: list[Array],
+        valid: list[Array],
+        chosen: list[int],
+        levels: list[float],
+        workers: int,
+    ) -> None:
+        """Add the chosen images, each divided by its level of brightness if those are given."""
+        if chosen:
+            gains = [1 / level if level > 0 else 0 for level in levels]
+            _core.add_images(stacks, valid, chosen, gains, self._sum, self._seen, workers)
+            self._levels += [level for level in levels if level > 0]
+
+    def merge(self, other: Sums) -> None:
+        """Add the sums of other items."""
+        self._sum += other._sum
+        self._seen += other._seen
+        self._levels += other._levels
+
+    def mean(self, dtype: Any) -> Array:
+        """Return the mean at the median level, as a stack of one; 0 where no item was in view."""
+        if self._levels:
+            self._sum *= np.median(self._levels)
+        mean = np.empty(self._sum.shape, dtype)
+        np.divide(self._sum, self._seen.clip(1), out=mean)
+        return mean
+
+
+def brightness(image: Array) -> float:
+    """Return the mean of the voxels above the mean: of the body, however much air is in view."""
+    step = _BRIGHTNESS_STEP
+    values = image[::step, ::step, ::step].astype(np.float64)
+    values = np.abs(values[np.isfinite(values)])
+    return float(values[values >= min(values.mean(), values.max())].mean()) if values.size else 0.0
