@@ -1,7 +1,8 @@
 """Run the benchmarks: python -m bench [GROUP ...] [--write].
 
 A group is a module in bench/cases with a function `cases`, and perhaps `summary`, which turns the
-rows of its cases into a last row. With --write, its table replaces the one between its markers in
+rows of its cases into a last row. A group that compares no contenders has `rows` in their place. With
+--write, its table replaces the one between its markers in
 docs/benchmarks*.md.
 """
 
@@ -33,10 +34,14 @@ def table(group: str, thread_counts: list[int], only: str) -> str:
         lines.append(f"| {' | '.join(cells)} |")
         print(lines[-1], flush=True)
 
+    module, measured = importlib.import_module(f"bench.cases.{group}"), {}
+    if hasattr(module, "rows"):
+        for cells in module.rows(only):
+            emit(*cells)
+        return "\n".join(lines)
     timings = [f"ms, {n} thread{'s' * (n > 1)} (ratio)" for n in thread_counts]
     emit("Case", "Method", "Quality", *timings, "Peak MB")
     emit("---", "---", "---", *["---:"] * (len(timings) + 1))
-    module, measured = importlib.import_module(f"bench.cases.{group}"), {}
     for case in module.cases():
         if only not in case.name:
             continue
@@ -74,4 +79,5 @@ def main() -> None:
             page.write_text(f"{before}{start}\n{text}\n{end}{after}")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -50,9 +50,7 @@ def long_drift(scene, rng, count=200, shape=(256, 256), fields=1.5, photons=100,
     light = photons * 0.2 ** (time + 0.5)
     blank = np.isin(range(count), [count // 4, count // 2, count // 2 + 1][:blanks])
     views = shifted_views(scene / scene.max(), shifts, shape)
-    frames = [
-        rng.poisson(lit * view + 2) for view, lit in zip(views, light * ~blank, strict=True)
-    ]
+    frames = [rng.poisson(lit * view + 2) for view, lit in zip(views, light * ~blank, strict=True)]
     return np.array(frames, np.uint16), shifts_as_poses(shifts), blank
 
 

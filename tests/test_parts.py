@@ -9,6 +9,7 @@ import pytest
 import pycongeal as pc
 from bench import planted
 from pycongeal import _core
+from sets import many_frames
 
 OPTIONS = {
     "world_from_index": np.eye(3)[None],
@@ -24,22 +25,13 @@ OPTIONS = {
 }
 
 
-@pytest.fixture(scope="module")
-def many():
-    rng = np.random.default_rng(0)
-    poses = planted.random_poses(60, (32, 32), rng, shift=2, degrees=4)
-    frames = planted.render(planted.texture((48, 48), rng), poses, (32, 32))
-    chosen = rng.integers(60, size=1300)
-    return frames[chosen] + rng.normal(0, 0.01, (1300, 32, 32)).astype("f4"), poses[chosen]
-
-
 def sent(message):
     return pickle.loads(pickle.dumps(message))
 
 
 @pytest.mark.parametrize("ordered", [False, True])
-def test_the_steps_give_what_one_call_does(many, ordered):
-    stack, options = many[0][:, None, :, :, None], OPTIONS | {"ordered": ordered}
+def test_the_steps_give_what_one_call_does(ordered):
+    stack, options = many_frames()[0][:, None, :, :, None], OPTIONS | {"ordered": ordered}
     sample, parts = _core.plan_parts(len(stack), stack.shape[1:4], **options)
     assert len(sample) < len(stack)
     if not ordered:
@@ -54,8 +46,8 @@ def test_the_steps_give_what_one_call_does(many, ordered):
 
 
 @pytest.mark.parametrize("reference", [None, 777])
-def test_items_outside_the_sample_are_aligned_as_well(many, reference):
-    frames, poses = many
+def test_items_outside_the_sample_are_aligned_as_well(reference):
+    frames, poses = many_frames()
     result = pc.congeal(frames, model="rigid", reference=reference)
     assert result.ok.all()
     assert planted.errors(result.transforms, poses, (32, 32)).max() < 0.1

@@ -29,8 +29,8 @@ def congeal(runner: Runner, stacks: list[Stack], progress: Progress, **options: 
     chosen, planned = _core.plan_parts(len(items), largest, **here)
 
     sample, rest = items.take(chosen), sum(map(len, planned))
-    if options["ordered"] and total_bytes(sample.stacks) <= runner.room:
-        # The parts of a series hold these frames too, and need not read them again.
+    is_series = rest == len(items)  # Its parts hold the sample too, and may not be regrouped.
+    if is_series and total_bytes(sample.stacks) <= runner.room:
         items = items.holding(sample.load(runner.faults, runner.threads))
         sample = items.take(chosen)
     share = len(sample) / (len(sample) + rest)
@@ -40,7 +40,7 @@ def congeal(runner: Runner, stacks: list[Stack], progress: Progress, **options: 
     parts = []
     if rest:
         batches: Iterable[Batch] = map(items.take, planned)
-        if not options["ordered"]:
+        if not is_series:
             batches = runner.chunks(items.take(np.concatenate(planned)))
         shared = runner.share((lead, options))
         parts = runner.map(_fit_part, batches, rest, part_of(progress, share, 1), shared)
