@@ -1,9 +1,8 @@
 """Run the benchmarks: python -m bench [GROUP ...] [--write].
 
 A group is a module in bench/cases with a function `cases`, and perhaps `summary`, which turns the
-rows of its cases into a last row. A group that compares no contenders has `rows` in their place. With
---write, its table replaces the one between its markers in
-docs/benchmarks*.md.
+rows of its cases into a last row. A group that compares no contenders has `rows` instead. With
+--write, its table replaces the one between its markers in docs/benchmarks*.md.
 """
 
 import argparse

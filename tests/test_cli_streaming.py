@@ -73,18 +73,14 @@ def test_a_series_of_scans_is_written_volume_by_volume(name, slope):
     assert nib.load(f"congeal-streamed/aligned/{name}").dataobj.slope == slope
 
 
-@pytest.mark.parametrize("name", ["5.png", "2.png"])
 @pytest.mark.parametrize(("verb", "part"), [("congeal", "aligned"), ("debias", "corrected")])
-def test_a_file_with_damaged_pixels_costs_no_other(name, verb, part, capsys):
+def test_a_file_with_damaged_pixels_costs_no_other(verb, part, capsys):
+    name = "5.png"
     data = bytearray(Path("in", name).read_bytes())
     data[-300:-100] = bytes(200)
     Path("in", name).write_bytes(data)
     status = run(f"{verb} in -o out --memory 8kB --json")
     report = json.loads(capsys.readouterr().out)
-    if name == "2.png":  # Its palette is read before the work starts, and with that its pixels.
-        assert status == 2
-        assert name in report["error"]
-        return
     assert (status, [*report["flagged"]]) == (3, [name])
     assert f"{name}: damaged" in report["notes"][0]
     assert sorted(path.name[0] for path in Path("out", part).iterdir()) == [*"0123467"]

@@ -84,14 +84,21 @@ def test_every_source_gives_what_an_array_does(kind, held, tmp_path):
 
 
 @pytest.mark.parametrize("ordered", [False, True])
-def test_a_set_of_many_parts_is_read_twice_and_never_held(ordered, tmp_path):
+def test_a_set_of_many_parts(ordered, tmp_path):
     frames, poses = many_frames()
     options = {"model": "rigid", "ordered": ordered, "reference": 700}
-    source, expected = Counted(frames), pc.congeal(frames, **options)
-    found = pc.congeal(source, memory="1MB", out=tmp_path / "out.npy", **options)
-    assert source.reads.max() == 2 or not ordered
+    expected = pc.congeal(frames, **options)
+    found = pc.congeal(Counted(frames), memory="1MB", out=tmp_path / "out.npy", **options)
     assert_same(found, expected)
     assert worst_error(found, poses) < 0.15
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_each_item_is_read_twice(ordered):
+    source = Counted(np.resize(FRAMES.repeat(4, 1).repeat(5, 2), (70, 160, 240)))
+    out = np.empty(source.shape, "u2")
+    pc.congeal(source, model="translation", ordered=ordered, out=out, memory="5.3MB")
+    assert (source.reads == 2).all()
 
 
 def test_the_budget_bounds_what_is_held():

@@ -69,8 +69,8 @@ def movie(folder):
     error = np.median(planted.errors(saved.transforms, poses, GRID))
     yield (
         f"The command on {count:,} frames of 512 x 512, {size / 1e9:.1f} GB",
-        f"{cost.seconds:.0f} s; peak {cost.peak_megabytes:.0f} MB; read {cost.bytes_read / size:.3f} "
-        f"times; median error {error:.3f} px; {sum(saved.ok):,} ok",
+        f"{cost.seconds:.0f} s; peak {cost.peak_megabytes:.0f} MB; "
+        f"read {cost.bytes_read / size:.3f} times; median error {error:.3f} px; {sum(saved.ok):,} ok",
     )
 
 
@@ -90,8 +90,8 @@ def heads(folder):
     errors = mri.errors(head, truths, np.array(saved.transforms))
     yield (
         f"The command on {count} .nii files of 8 million voxels, affine",
-        f"{cost.seconds:.1f} s, {cost.seconds / plain:.1f}x the {plain:.2f} s that nibabel takes to "
-        f"read and write them; peak {cost.peak_megabytes:.0f} MB; median error "
+        f"{cost.seconds:.1f} s, {cost.seconds / plain:.1f}x the {plain:.2f} s that nibabel takes "
+        f"to read and write them; peak {cost.peak_megabytes:.0f} MB; median error "
         f"{np.median(errors):.3f} mm, worst {errors.max():.3f}; {sum(saved.ok)} ok",
     )
     with cluster(2) as client:
@@ -119,8 +119,8 @@ def streamed(folder):
         spent, other = timed(lambda s=source, o=options: pc.congeal(s, **o), 2)
         yield (
             f"Streamed in {memory}: {name}",
-            f"{spent:.2f} s, against {held:.2f} s in memory and {read:.2f} s to read it; transforms "
-            f"differ by {apart(one, other):.0g}",
+            f"{spent:.2f} s, against {held:.2f} s in memory and {read:.2f} s to read it; "
+            f"transforms differ by {apart(one, other):.0g}",
         )
 
 

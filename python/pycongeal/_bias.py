@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pycongeal._arrays import Array, Layout, as_pixels
-from pycongeal._items import item_layout, open_items, read_items
+from pycongeal._items import item_layout, listed, open_items, read_items
 from pycongeal._options import Progress, choice, spacing_matrix
 from pycongeal._scans import Scan, as_scan, as_scans, is_path, is_scan
 from pycongeal._status import Status
@@ -137,10 +137,7 @@ def remove_bias(
     """
     mode_index, basis_index = choice("mode", mode, MODES), choice("basis", basis, BASES)
     runner = Runner(workers, memory, client)
-    if not (
-        is_scan(items) or is_path(items) or hasattr(items, "__len__") or hasattr(items, "shape")
-    ):
-        items = list(items) if hasattr(items, "__iter__") else items
+    items = listed(items)
     scans = as_scans(items, workers, room=runner.room)
     if scans and spacing is not None:
         raise ValueError("spacing is for arrays; scans have their voxel sizes in their headers")

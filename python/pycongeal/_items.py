@@ -65,7 +65,8 @@ class Groups(NamedTuple):
 
 def listed(items: Any) -> Any:
     """Return an iterator as a list, so that it can be looked at twice; anything else as it is."""
-    return list(items) if isinstance(items, Iterable) and not hasattr(items, "__len__") else items
+    sized = hasattr(items, "__len__") or hasattr(items, "shape")
+    return list(items) if isinstance(items, Iterable) and not sized else items
 
 
 def is_set(items: object) -> bool:

@@ -27,7 +27,7 @@ def before_after(
     ok: NDArray[np.bool_],
     *,
     channel_axis: int | Literal["auto"] | None,
-    originals: Sequence[NDArray[Any]] | NDArray[Any] | None = None,
+    originals: Callable[[int], NDArray[Any]] | None = None,
 ) -> Image.Image:
     """Draw the mean before and after alignment, above a sample of the items.
 
@@ -44,9 +44,9 @@ def before_after(
         gains /= [max(map(abs, _window([one], tail=0.1))) for one in means[1].T]
     means = [gains * mean for mean in means]
     strips = {
-        title: [gains * _plane(items[index], channels, _THUMBNAIL) for index in shown]
-        for title, items in (("Items before", originals), ("Items after", aligned))
-        if items is not None
+        title: [gains * _plane(item(index), channels, _THUMBNAIL) for index in shown]
+        for title, item in (("Items before", originals), ("Items after", aligned.__getitem__))
+        if item is not None
     }
     window = _window(means, tail=0.1)
     panels = [_render(mean, window, _PANEL) for mean in means]

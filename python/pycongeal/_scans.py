@@ -19,9 +19,10 @@ from pycongeal._arrays import Array, core_dtype
 from pycongeal._deferred import Volumes
 from pycongeal._grid import Grid, is_nifti
 from pycongeal._headers import NibabelImage, new_image
+from pycongeal._items import is_set
 from pycongeal._labels import looks_like_labels
 from pycongeal._options import Progress, thread_count
-from pycongeal._stream.lazy import Lazy, Stack, admitted, mapped
+from pycongeal._stream.lazy import Joined, Lazy, Stack, admitted, mapped
 
 _LABEL_INTENT = 1002
 
@@ -94,7 +95,8 @@ def as_scans(
     """
     alone = is_scan(items) or is_path(items) or isinstance(items, Scan)
     given = [items] if alone else items
-    if not isinstance(given, Sequence) or not given:
+    # A set of arrays may be lazy, and to look through it would read it.
+    if not isinstance(given, Sequence) or not given or is_set(given) or isinstance(given, Joined):
         return None
     sources = _sources(given, name)
     if not sources:

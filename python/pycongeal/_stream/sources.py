@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import mmap
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -138,24 +139,37 @@ class _Sliced:
         return _by_runs(lambda start, stop: _computed(array[start:stop]), rows, size, block)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        file = getattr(self.array, "file", None)
-        if hasattr(file, "filename"):  # An HDF5 dataset cannot travel, but its name can.
-            path = os.path.abspath(file.filename)  # type: ignore[union-attr]
-            return _reopened, (type(file), path, self.array.name, self.alone)
-        return type(self), (self.array, self.alone)
+        file: Any = getattr(self.array, "file", None)
+        if not hasattr(file, "filename"):
+            return type(self), (self.array, self.alone)
+        file.flush()  # An HDF5 dataset cannot travel, but its name can.
+        place = type(file), os.path.abspath(file.filename), self.array.name
+        return _Hdf5, (*place, os.getpid(), self.alone)
+
+
+@dataclass(frozen=True)
+class _Hdf5:
+    """A dataset that the process `owner` has open, and so has locked."""
+
+    file_type: Any
+    path: str
+    name: str
+    owner: int
+    alone: bool
+
+    def __call__(self, rows: Array) -> Array:
+        locking = None if os.getpid() == self.owner else False
+        with self.file_type(self.path, "r", locking=locking) as file:
+            return _Sliced(file[self.name], self.alone)(rows)
 
 
 class _DaskSliced(_Sliced):
     def narrowed(self, rows: Array) -> _Sliced:
         """Return a reader of those items, with no more of the graph than they need."""
-        from dask.base import optimize
-
-        cull: Any = optimize
-        return _Sliced(cull(_dask_rows(self.array, rows))[0], False)
-
-
-def _reopened(kind: Any, path: str, name: str, alone: bool) -> _Sliced:
-    return _Sliced(kind(path, "r", locking=False)[name], alone)
+        items = _dask_rows(self.array, rows)
+        keys = {(items.name, *block) for block in np.ndindex(items.numblocks)}
+        culled = type(items)(items.dask.cull(keys), items.name, items.chunks, items.dtype)
+        return _Sliced(culled, False)
 
 
 def _is_dask(array: Any) -> bool:
@@ -167,21 +181,24 @@ def _dask_rows(array: Any, rows: Array) -> Any:
 
 
 def _computed(items: Any) -> Array:
-    if _is_dask(items) and _computes_alone(items):
-        items = items.compute(scheduler="synchronous")
+    if _is_dask(items) and _is_worker():
+        dask: Any = sys.modules["distributed"]
+        if futures := dask.futures_of(items):  # Its chunks have been persisted on the cluster.
+            with dask.worker_client() as client:
+                for future in futures:
+                    future.bind_client(client)
+                items = client.compute(items).result()
+        else:
+            items = items.compute(scheduler="synchronous")
     return as_pixels(items, "items")
 
 
-def _computes_alone(array: Any) -> bool:
-    """Return whether this is a Dask worker, and no chunk has been persisted on the cluster."""
+def _is_worker() -> bool:
     try:
-        from distributed import futures_of, get_worker
-
-        get_worker()
-    except (ImportError, ValueError):
+        sys.modules["distributed"].get_worker()
+    except (KeyError, ValueError):
         return False
-    find: Any = futures_of
-    return not find(array)
+    return True
 
 
 def _is_source(array: Any) -> bool:

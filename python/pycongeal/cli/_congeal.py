@@ -177,6 +177,6 @@ def _write_overview(
         result.aligned,
         result.ok,
         channel_axis=-1 if channels else None,
-        originals=images,
+        originals=lambda index: (result.aligned if index in result.unread else images)[index],
     )
     picture.save(folder / "before_after.png", compress_level=1)
