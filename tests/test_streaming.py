@@ -19,7 +19,7 @@ from PIL import Image, PngImagePlugin
 import heads
 import pycongeal as pc
 from pycongeal._deferred import Volumes
-from pycongeal._stream import memory
+from pycongeal._stream import memory, mover
 from pycongeal.io._images import gather, read_files
 from sets import assert_same, many_frames, moved_set, worst_error
 
@@ -99,6 +99,12 @@ def test_each_item_is_read_twice(ordered):
     out = np.empty(source.shape, "u2")
     pc.congeal(source, model="translation", ordered=ordered, out=out, memory="5.3MB")
     assert (source.reads == 2).all()
+
+
+def test_many_items_in_memory_are_moved_a_chunk_at_a_time(monkeypatch):
+    expected = pc.congeal(FRAMES, model="rigid", fill="template")
+    monkeypatch.setattr(mover, "_MOST", 5)
+    assert_same(pc.congeal(FRAMES, model="rigid", fill="template"), expected)
 
 
 def test_the_budget_bounds_what_is_held():

@@ -7,6 +7,7 @@ import os
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import nibabel as nib
@@ -70,7 +71,8 @@ def movie(folder):
     yield (
         f"The command on {count:,} frames of 512 x 512, {size / 1e9:.1f} GB",
         f"{cost.seconds:.0f} s; peak {cost.peak_megabytes:.0f} MB; "
-        f"read {cost.bytes_read / size:.3f} times; median error {error:.3f} px; {sum(saved.ok):,} ok",
+        f"read {cost.bytes_read / size:.3f} times; "
+        f"median error {error:.3f} px; {sum(saved.ok):,} ok",
     )
 
 
@@ -112,15 +114,14 @@ def streamed(folder):
         ("600 PNG files", pictures, "100MB", {"model": "rigid"}),
         ("an .npy of 20,000 digits", folder / "digits.npy", "20MB", {}),
     ]:
-        read, images = timed(lambda s=source: pc.io.read_images(s), 2)
-        stack = np.stack(images)
-        held, one = timed(lambda s=stack, o=options: pc.congeal(s, **o), 2)
-        options |= {"memory": memory, "out": np.zeros_like(stack)}
-        spent, other = timed(lambda s=source, o=options: pc.congeal(s, **o), 2)
+        read = timed(partial(pc.io.read_images, source), 3)[0]
+        held, one = timed(partial(pc.congeal, source, **options), 3)
+        out = np.zeros_like(one.aligned)
+        spent, other = timed(partial(pc.congeal, source, memory=memory, out=out, **options), 3)
         yield (
             f"Streamed in {memory}: {name}",
-            f"{spent:.2f} s, against {held:.2f} s in memory and {read:.2f} s to read it; "
-            f"transforms differ by {apart(one, other):.0g}",
+            f"{spent:.2f} s, against {held:.2f} s if it is held, of which {read:.2f} s are to read "
+            f"it; transforms differ by {apart(one, other):.0g}",
         )
 
 

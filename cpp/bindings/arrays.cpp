@@ -33,6 +33,7 @@ std::vector<ImageView> to_views(const py::list& stacks,
     if (!py::isinstance<py::array>(object) || stack.ndim() != 5) {
       throw py::type_error("a stack must be an array of 5 axes");
     }
+    if (views.empty()) views.reserve(stack.shape(0));
     const auto length = [&](int axis) {
       return int(std::min<py::ssize_t>(stack.shape(axis), INT_MAX));
     };

@@ -15,14 +15,15 @@ from pycongeal._arrays import Array
 from pycongeal._options import Fill, Progress, fill_value, part_of
 from pycongeal._resampler import Resampler, mean_of
 from pycongeal._stream.batch import Batch, Faults
-from pycongeal._stream.lazy import Joined, Lazy, Stack, any_lazy
+from pycongeal._stream.lazy import Joined, Lazy, Stack, any_lazy, total_bytes
 from pycongeal._stream.runner import Runner, Task
-from pycongeal._stream.sinks import Sink
+from pycongeal._stream.sinks import Into, Sink
 from pycongeal._stream.sums import Sums, brightness
 
-# Of the items that are moved at once, with their outputs. The order of the sums follows from it, so
-# it does not depend on the threads.
-_CHUNK_BYTES = 1 << 27
+# The items that are moved at once, with their outputs, take about so many bytes, but within these
+# counts: enough files for a few threads to decode, and not so many that the core's lists of them
+# outweigh small images. The order of the sums follows from this, so threads play no part in it.
+_CHUNK_BYTES, _FEWEST, _MOST = 1 << 26, 8, 1 << 13
 # Each share of a cluster's work sends its sums back, so there are few: this many for a thread.
 _SHARES = 2
 
@@ -53,16 +54,25 @@ class Mover(NamedTuple):
     convert: Callable[[Array], Array] = np.asarray
     #: The template, once it is known.
     template: Array | None = None
+    #: Where to keep the validity of a whole set.
+    valid: Array | None = None
 
     def run(self, runner: Runner, items: Batch, sink: Sink | None, progress: Progress) -> Moved:
         """Make a result, and give the moved items to any `sink`."""
         count, channels = len(items), items.stacks[0].shape[-1]
         runs = [(sum(map(len, run)), run[0].dtype) for run in _runs(items)]
         size = math.prod(self.grid) * sum(n * (channels * dtype.itemsize + 1) for n, dtype in runs)
-        if sink is None and runner.holds(items.stacks, size):
-            return self._hold(items, runner.threads, progress)
-
         pour = partial(_pour, runner, items, size // count)
+        if sink is None and runner.holds(items.stacks, size):
+            if count <= 2 * _MOST or len(runs) > 1:
+                return self._hold(items, runner.threads, progress)
+            whole = np.empty((count, *self.grid, channels), runs[0][1])
+            marks = np.empty((count, *self.grid, 1), np.uint8)
+            keeping = self._replace(convert=np.asarray, valid=marks)
+            template, before = pour(keeping, Into(whole), progress)
+            self._replace(template=template)._fill(whole, marks)
+            return Moved([whole], marks, template, lambda: before)
+
         twice = self.fill == "template" and sink is not None  # The fill needs every item.
         own = part_of(progress, 0, 0.5 if twice else 1)
         template, before = pour(self, Sink() if twice or sink is None else sink, own)
@@ -110,6 +120,8 @@ class Mover(NamedTuple):
                 aligned, valid = self._move(part, "matrices", workers, own)
                 after.add(aligned, [valid], *members, workers)
                 self._fill(aligned[0], valid)
+                if self.valid is not None:
+                    self.valid[part.indices] = valid
                 del part, valid
                 while aligned:
                     yield self.convert(aligned.pop(0))
@@ -179,7 +191,8 @@ def _pour(
         allowed = np.append(sink.starts(count), count)
         wanted = np.linspace(0, count, _SHARES * runner.slots + 1)
         cuts = np.unique(allowed[np.searchsorted(allowed, wanted)]).tolist()
-    chunk = min(runner.budget / 4, _CHUNK_BYTES)
+    each = extra + total_bytes(items.stacks) / count
+    chunk = min(runner.budget / 4, np.clip(_CHUNK_BYTES, _FEWEST * each, _MOST * each))
 
     def task(start: int, stop: int) -> Task:
         share = items.take(np.arange(start, stop)), sink.part(start, stop)
