@@ -40,16 +40,18 @@ def held():
 
 
 class Watched:
-    """The frames of a file. Whoever reads some signs a file, and the first to read `fatal` dies."""
+    """The frames of a file. Whoever reads some signs a file, or if it is `fatal`, may die."""
 
-    def __init__(self, folder, fatal=-1):
+    def __init__(self, folder, *, fatal=False):
         np.save(folder / "frames.npy", FRAMES)
         self.folder, self.fatal, self.shape, self.dtype = folder, fatal, FRAMES.shape, FRAMES.dtype
 
     def __getitem__(self, span):
         (self.folder / f"{os.getpid()}.reader").touch()
-        if span.start == self.fatal and not (self.folder / "died").exists():
-            (self.folder / "died").touch()
+        # Once while fitting a late part, and once while writing.
+        death = self.folder / f"{any(self.folder.glob('.pycongeal-*'))}.death"
+        if self.fatal and span.start > 900 and not death.exists():
+            death.touch()
             os._exit(1)
         return np.load(self.folder / "frames.npy", mmap_mode="r")[span]
 
@@ -117,9 +119,9 @@ def test_the_command(verb, suffix, client, tmp_path, monkeypatch):
 
 
 def test_a_killed_worker_changes_nothing(client, held, tmp_path):
-    source = Watched(tmp_path, fatal=650)  # A share of the writing starts there.
+    source = Watched(tmp_path, fatal=True)
     assert_same(pc.congeal(source, model="rigid", out=tmp_path / "out.npy", client=client), held)
-    assert (tmp_path / "died").exists()
+    assert len([*tmp_path.glob("*.death")]) == 2
 
 
 def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch, capsys):

@@ -4,7 +4,6 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from pycongeal import points
 from pycongeal._align import align, align_many
 from pycongeal._align_result import AlignResult
 from pycongeal._anchors import Anchors, Located, find_anchors
@@ -26,7 +25,7 @@ from pycongeal._transform import Transform
 from pycongeal._warp import warp
 
 if TYPE_CHECKING:
-    from pycongeal import io
+    from pycongeal import io, points
 
 __all__ = [
     "AlignResult",
@@ -61,6 +60,6 @@ __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name == "io":
-        return import_module("pycongeal.io")
+    if name in ("io", "points"):
+        return import_module(f"pycongeal.{name}")
     raise AttributeError(f"module 'pycongeal' has no attribute {name!r}")

@@ -49,7 +49,9 @@ def _fit(runner: Runner, items: Batch, options: dict[str, Any], progress: Progre
 
     def each(step: str, batch: Batch, start: float, end: float) -> list[bytes]:
         call, own = partial(_on_items, step, options), part_of(progress, start, end)
-        return [*chain.from_iterable(runner.map(call, runner.chunks(batch), len(batch), own))]
+        parts = runner.map(call, runner.chunks(batch), len(batch), own)
+        runner.check_read(len(batch))
+        return [*chain.from_iterable(parts)]
 
     def together(step: str, start: float, end: float, *data: list[bytes]) -> list[bytes]:
         whole: Any = options | {"world_from_index": items.worlds[:1], "masks": []}

@@ -36,6 +36,7 @@ def congeal(runner: Runner, stacks: list[Stack], progress: Progress, **options: 
     share = len(sample) / (len(sample) + rest)
     step = partial(_fit_sample, options, len(items))
     (lead,) = runner.map(step, [sample], len(sample), part_of(progress, 0, share))
+    runner.check_read(len(sample))
 
     parts = []
     if rest:
@@ -56,6 +57,7 @@ def align_to_funnel(
         return _core.align_to_funnel(stacks, funnel, **here, **given)
     items = _items(stacks, given)
     parts = runner.map(_funnelled, runner.chunks(items), len(items), progress, runner.share(funnel))
+    runner.check_read(len(items))
     for name in "transforms", "starts", "scores":
         parts[0][name] = np.concatenate([part[name] for part in parts])
     return parts[0] | {"status": [*chain.from_iterable(part["status"] for part in parts)]}

@@ -24,8 +24,9 @@ from pycongeal._stream.sums import Sums, brightness
 # counts: enough files for a few threads to decode, and not so many that the core's lists of them
 # outweigh small images. The order of the sums follows from this, so threads play no part in it.
 _CHUNK_BYTES, _FEWEST, _MOST = 1 << 26, 8, 1 << 13
-# Each share of a cluster's work sends its sums back, so there are few: this many for a thread.
-_SHARES = 2
+# Each share of a cluster's work sends back two sums, as large as a few items. So a thread has one
+# share, or up to this many if that leaves each this many items.
+_MOST_SHARES, _SHARE_ITEMS = 8, 64
 
 
 class Moved(NamedTuple):
@@ -94,9 +95,9 @@ class Mover(NamedTuple):
         def mean(stacks: list[Array], valid: list[Array]) -> Array:
             if not self.balanced:
                 return mean_of(stacks, valid, chosen, workers)
-            sums = Sums(stacks[0].shape[1:])
+            sums = Sums(stacks[0].shape[1:], _real(items))
             sums.add(stacks, valid, chosen, levels, workers)
-            return sums.mean(_real(items))
+            return sums.mean()
 
         aligned, valid = self._move(items, "matrices", workers, progress)
         template = mean(aligned, [valid])
@@ -108,7 +109,7 @@ class Mover(NamedTuple):
     ) -> tuple[Sums, Sums, Faults]:
         """Read the items a chunk at a time, and return their sums after and before."""
         shape = (*self.grid, items.stacks[0].shape[-1])
-        after, before, faults = Sums(shape), Sums(shape), Faults()
+        after, before, faults = Sums(shape, _real(items)), Sums(shape, _real(items)), Faults()
 
         def outputs() -> Iterator[Array]:
             done = 0
@@ -189,7 +190,9 @@ def _pour(
     cuts = [0, count]
     if runner.client is not None and not here:
         allowed = np.append(sink.starts(count), count)
-        wanted = np.linspace(0, count, _SHARES * runner.slots + 1)
+        slots = runner.slots
+        each = np.clip(count // (_SHARE_ITEMS * slots), 1, _MOST_SHARES)
+        wanted = np.linspace(0, count, each * slots + 1)
         cuts = np.unique(allowed[np.searchsorted(allowed, wanted)]).tolist()
     each = extra + total_bytes(items.stacks) / count
     chunk = min(runner.budget / 4, np.clip(_CHUNK_BYTES, _FEWEST * each, _MOST * each))
@@ -205,7 +208,7 @@ def _pour(
         before.merge(more[1])
         faults |= more[2]
     runner.faults |= faults
-    return after.mean(_real(items)), before.mean(_real(items))
+    return after.mean(), before.mean()
 
 
 def _runs(items: Batch) -> list[list[Stack]]:

@@ -116,15 +116,17 @@ class Runner:
     ) -> list[T]:
         """Return ``step(batch, *shared)`` of each batch once it is read, and note the faults."""
         tasks = (Task(partial(_on_loaded, step, batch), len(batch)) for batch in batches)
-        results, failed = [], 0
+        results = []
         for result, faults in self.run(tasks, count, progress, *shared):
             results.append(result)
             self.faults |= faults
-            failed += len(faults)
-        if failed == count == len(self.faults):
+        return results
+
+    def check_read(self, count: int) -> None:
+        """Refuse to go on if none of the `count` items that were tried could be read."""
+        if len(self.faults) == count:
             where = "" if self.client is None else "; the workers must see the same files"
             raise ValueError(f"no item could be read: {self.faults[min(self.faults)]}{where}")
-        return results
 
     def unread(self) -> Faults:
         """Return the faults, with a warning if there are any."""

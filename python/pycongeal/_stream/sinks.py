@@ -18,6 +18,9 @@ from pycongeal._stream.batch import Faults
 from pycongeal._stream.lazy import PIECE_BYTES, Lazy
 from pycongeal._stream.sources import Raw
 
+# Files wait until there is one for each thread to encode, unless they come to this many pieces.
+_MOST_PIECES = 16
+
 
 class Sink:
     """Takes the outputs of a run of items, and by itself drops them."""
@@ -120,7 +123,7 @@ class Files(Sink):
                 if not all(index in faults for index in range(start, start + length)):
                     held.append(partial(write, path, whole))
                     size += length * first.nbytes
-            if size > PIECE_BYTES and len(held) >= workers:
+            if size > PIECE_BYTES * (1 if len(held) >= workers else _MOST_PIECES):
                 flush()
                 size = 0
         if held:

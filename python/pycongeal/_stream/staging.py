@@ -5,16 +5,19 @@ from __future__ import annotations
 import errno
 import json
 import os
+import platform
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import quote
 
 _PREFIX = ".pycongeal-"
-# The system drops a lock when its process dies, however that happens.
-_LOCK = "lock"
+# The system drops a lock when its process dies, however that happens. Some shared file systems keep
+# locks for each machine apart, so only the machine that took one can tell that.
+_LOCK = f"lock-{quote(platform.node(), safe='')}"
 # The moves that are under way, so that another run can undo them.
 _JOURNAL = "moves.json"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -14,9 +14,13 @@ _BRIGHTNESS_STEP = 4
 
 
 class Sums:
-    """The sum and the count at each pixel of stacks whose items have one `shape`."""
+    """The sum and the count at each pixel of stacks whose items have one `shape`.
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
+    The mean is of `dtype`, and so are the sums while they travel from a worker.
+    """
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self._dtype = dtype
         self._sum, self._seen = np.zeros((1, *shape)), np.zeros((1, *shape), np.uint32)
         self._levels: list[float] = []
 
@@ -40,11 +44,19 @@ class Sums:
         self._seen += other._seen
         self._levels += other._levels
 
-    def mean(self, dtype: Any) -> Array:
+    def __getstate__(self) -> tuple[Array, Array, list[float]]:
+        seen = self._seen.astype(np.min_scalar_type(self._seen.max()))
+        return self._sum.astype(self._dtype), seen, self._levels
+
+    def __setstate__(self, state: tuple[Array, Array, list[float]]) -> None:
+        self._dtype, self._levels = state[0].dtype, state[2]
+        self._sum, self._seen = state[0].astype(np.float64), state[1].astype(np.uint32)
+
+    def mean(self) -> Array:
         """Return the mean at the median level, as a stack of one; 0 where no item was in view."""
         if self._levels:
             self._sum *= np.median(self._levels)
-        mean = np.empty(self._sum.shape, dtype)
+        mean = np.empty(self._sum.shape, self._dtype)
         np.divide(self._sum, self._seen.clip(1), out=mean)
         return mean
 
