@@ -20,6 +20,7 @@ import heads
 import pycongeal as pc
 from pycongeal.cli import _large, main
 from sets import assert_same, contents, many_frames
+from watched import Watched
 
 FRAMES = many_frames()[0]
 
@@ -39,27 +40,10 @@ def held():
     return pc.congeal(FRAMES, model="rigid")
 
 
-class Watched:
-    """The frames of a file. Whoever reads some signs a file, or if it is `fatal`, may die."""
-
-    def __init__(self, folder, *, fatal=False):
-        np.save(folder / "frames.npy", FRAMES)
-        self.folder, self.fatal, self.shape, self.dtype = folder, fatal, FRAMES.shape, FRAMES.dtype
-
-    def __getitem__(self, span):
-        (self.folder / f"{os.getpid()}.reader").touch()
-        # Once while fitting a late part, and once while writing.
-        death = self.folder / f"{any(self.folder.glob('.pycongeal-*'))}.death"
-        if self.fatal and span.start > 900 and not death.exists():
-            death.touch()
-            os._exit(1)
-        return np.load(self.folder / "frames.npy", mmap_mode="r")[span]
-
-
 def test_workers_read_and_write_their_own_shares(client, held, tmp_path):
     seen = []
     options = {"out": tmp_path / "out.npy", "client": client, "progress": seen.append}
-    assert_same(pc.congeal(Watched(tmp_path), model="rigid", **options), held)
+    assert_same(pc.congeal(Watched(FRAMES, tmp_path), model="rigid", **options), held)
     assert {int(path.stem) for path in tmp_path.glob("*.reader")} == {
         *client.run(os.getpid).values()
     }
@@ -119,7 +103,7 @@ def test_the_command(verb, suffix, client, tmp_path, monkeypatch):
 
 
 def test_a_killed_worker_changes_nothing(client, held, tmp_path):
-    source = Watched(tmp_path, fatal=True)
+    source = Watched(FRAMES, tmp_path, fatal=True)
     assert_same(pc.congeal(source, model="rigid", out=tmp_path / "out.npy", client=client), held)
     assert len([*tmp_path.glob("*.death")]) == 2
 
