@@ -2,7 +2,7 @@
 
 A group is a module in bench/cases with a function `cases`, and perhaps `summary`, which turns the
 rows of its cases into a last row. A group that compares no contenders has `rows` instead. With
---write, its table replaces the one between its markers in docs/benchmarks*.md.
+--write, its table replaces the one between its markers in docs/.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from bench import data, harness
 from pycongeal._options import thread_count
 
 HERE = Path(__file__).parent
-PAGES = sorted(HERE.parent.glob("docs/benchmarks*.md"))
+PAGES = sorted(HERE.parent.glob("docs/*.md"))
 
 
 def figure(value: float) -> str:
@@ -66,7 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(groups))
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--write", action="store_true", help="update docs/benchmarks*.md")
+    choice.add_argument("--write", action="store_true", help="update the tables in docs/")
     choice.add_argument("--only", default="", help="run the cases with this in their name")
     arguments = parser.parse_args()
     for group in arguments.groups or groups:
