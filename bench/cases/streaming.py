@@ -136,8 +136,8 @@ def million(_folder):
 
 
 def dask(folder):
-    np.save(folder / "digits.npy", digits(round(400_000 * SHARE)))
-    large.write_movie(folder / "movie.tif", round(6000 * SHARE))
+    np.save(folder / "digits.npy", digits(round(2_500_000 * SHARE)))
+    large.write_movie(folder / "movie.tif", round(20_000 * SHARE))
     for name, path in ("digits", folder / "digits.npy"), ("frames", folder / "movie.tif"):
         seconds, results = [], []
         for workers in 1, 2:

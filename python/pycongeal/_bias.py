@@ -265,6 +265,8 @@ def _mask_stacks(mask: Any, given: _Scans | _Arrays) -> list[Array | None]:
         several = True
     if several and len(mask) != count:
         raise ValueError(f"mask has {len(mask)} masks for {count} items")
+    if not several and isinstance(given, _Scans):
+        mask = as_scan(mask, "mask") or mask  # It is read once for all.
     stacks: list[Array | None] = []
     for index, length in enumerate(given.lengths):
         one, name = (mask[index], f"mask[{index}]") if several else (mask, "mask")

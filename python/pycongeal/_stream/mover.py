@@ -26,7 +26,7 @@ from pycongeal._stream.sums import Sums, brightness
 _CHUNK_BYTES, _FEWEST, _MOST = 1 << 26, 8, 1 << 13
 # Each share of a cluster's work sends back two sums, as large as a few items. So a thread has one
 # share, or up to this many if that leaves each this many items.
-_MOST_SHARES, _SHARE_ITEMS = 8, 64
+_MOST_SHARES, _SHARE_ITEMS = 8, 256
 
 
 class Moved(NamedTuple):

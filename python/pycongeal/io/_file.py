@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -104,6 +103,8 @@ class Layout:
 
 def _spooled(items: Lazy, folder: Path) -> Iterator[Array]:
     """Yield all the items as one array, which lies in a temporary file."""
+    import tempfile
+
     with tempfile.TemporaryFile(dir=folder) as file:
         for piece in items.pieces():
             file.write(np.ascontiguousarray(piece).data)

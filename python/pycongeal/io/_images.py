@@ -225,10 +225,11 @@ def _same_size(one: ImageFile, other: ImageFile) -> bool:
 
 
 def item_names(files: dict[str, ImageFile]) -> tuple[str, ...]:
+    counts = {name: len(file.items) for name, file in files.items()}
     return tuple(
-        f"{name}[{index}]" if len(file.items) > 1 else name
-        for name, file in files.items()
-        for index in range(len(file.items))
+        f"{name}[{index}]" if count > 1 else name
+        for name, count in counts.items()
+        for index in range(count)
     )
 
 
