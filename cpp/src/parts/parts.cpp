@@ -15,6 +15,9 @@ namespace {
 
 // A funnel pays for a series that is so many times as long as its sample.
 constexpr std::size_t kLeastSaving = 2;
+// Members step until the last of them has settled, and an item of a funnel only until it has. Scans
+// that stop at this share of the tolerance end as close as the members do.
+constexpr double kScanToleranceShare = 0.1;
 
 // The options for some of a set's items, among which the reference may not be.
 CongealOptions among(const std::vector<ImageView>& items, const Indices& indices,
@@ -67,6 +70,8 @@ Lead fit_sample(const std::vector<ImageView>& items, const Plan& plan,
   CongealResult& fit = lead.sample;
   if (!is_series(options)) {
     fit = fit_together(clear(items, lead.pattern, job).views, options);
+    if (options.scanner && !fit.funnel.steps.empty() && items.size() < plan.count)
+      fit.funnel.steps.back().tolerance *= kScanToleranceShare;
   } else {
     fit.grid = template_grid(items, options);
     if (plan.count < kLeastSaving * items.size() || options.scanner) return lead;
