@@ -4,6 +4,7 @@ project(congeal VERSION 0.1.0 LANGUAGES CXX)
 option(CONGEAL_PYTHON "Build the Python extension" OFF)
 option(CONGEAL_OPENMP "Use threads, if the compiler has OpenMP" ON)
 option(CONGEAL_TESTS "Build the tests of the C++ internals" OFF)
+option(CONGEAL_SANITIZE "Check memory accesses and undefined behaviour; see .ci/sanitize" OFF)
 option(CONGEAL_WERROR "Treat warnings in this project's own code as errors" OFF)
 
 if(SKBUILD)

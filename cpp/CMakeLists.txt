@@ -6,9 +6,18 @@ include(cmake/Weights.cmake)
 function(congeal_settings target)
   target_compile_features(${target} PUBLIC cxx_std_17)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  if(NOT MSVC)
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /bigobj /utf-8)
+  else()
     target_compile_options(${target} PRIVATE
       -Wall -Wextra -Wshadow -fno-math-errno $<$<BOOL:${CONGEAL_WERROR}>:-Werror>)
+  endif()
+  if(CONGEAL_SANITIZE)
+    # UBSan's checks of each pointer are left to AddressSanitizer: they double the size of the code.
+    set(checks -fsanitize=address,undefined
+      -fno-sanitize=alignment,null,object-size,pointer-overflow,vptr)
+    target_compile_options(${target} PRIVATE ${checks} -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PUBLIC ${checks})
   endif()
 endfunction()
 

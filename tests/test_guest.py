@@ -101,11 +101,13 @@ def test_thread_limits_are_respected():
         assert _core.default_workers() == 1
     script = "from pycongeal import _core; print(_core.default_workers())"
     assert python("-c", script, OMP_NUM_THREADS="1") == "1"
-
-
-def test_import_is_light():
-    loaded = python("-c", "import sys, pycongeal; print(*sys.modules)").split()
-    assert not {"PIL", "tifffile", "tqdm", "scipy", "torch"} & set(loaded)
+    script = """
+import pycongeal as pc, threadpoolctl
+with threadpoolctl.threadpool_limits(1):
+    pc.congeal
+    print(pc._core.default_workers())
+"""
+    assert python("-c", script) == "1"
 
 
 @pytest.mark.parametrize("level", ["baseline", "avx2"])

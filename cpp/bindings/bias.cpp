@@ -52,7 +52,8 @@ template <class T>
 std::vector<T> unpacked(const py::list& list) {
   std::vector<T> all(list.size());
   for (std::size_t i = 0; i < all.size(); ++i) {
-    std::string_view bytes = py::bytes(list[i]);
+    const py::bytes held(list[i]);
+    std::string_view bytes = held;
     std::apply([&](auto&... member) { (get(member, bytes), ...); }, members(all[i]));
   }
   return all;

@@ -7,15 +7,15 @@ namespace {
 
 /// Of shape (trials, channels, samples).
 template <class T>
-using Packed = py::array_t<T, py::array::c_style>;
+using Rows = py::array_t<T, py::array::c_style>;
 
 template <class T>
-Trials<T> to_trials(const Packed<T>& array) {
+Trials<T> to_trials(const Rows<T>& array) {
   return {array.data(), int(array.shape(0)), int(array.shape(1)), int(array.shape(2))};
 }
 
 template <class T>
-py::dict congeal_trials(const Packed<T>& array, int model, std::pair<int, int> window,
+py::dict congeal_trials(const Rows<T>& array, int model, std::pair<int, int> window,
                         std::optional<double> max_shift, std::optional<int> segments, bool scale,
                         int workers, const py::object& progress) {
   const Trials<T> trials = to_trials(array);
@@ -41,14 +41,14 @@ py::dict congeal_trials(const Packed<T>& array, int model, std::pair<int, int> w
 }
 
 template <class T>
-py::tuple warp_trials(const Packed<T>& array, const Doubles& warps, int length, double fill,
+py::tuple warp_trials(const Rows<T>& array, const Doubles& warps, int length, double fill,
                       std::vector<double> gains, std::vector<bool> members, int workers) {
   const Trials<T> trials = to_trials(array);
   const py::object quiet = py::none();
   const SignalWarpOptions options{fill, std::move(gains), std::move(members),
                                   to_execution(workers, quiet)};
-  Packed<T> data({trials.count, trials.channels, length}), mean({trials.channels, length});
-  Packed<std::uint8_t> valid({trials.count, trials.channels, length});
+  Rows<T> data({trials.count, trials.channels, length}), mean({trials.channels, length});
+  Rows<std::uint8_t> valid({trials.count, trials.channels, length});
   const WarpedTrials<T> out{length, data.mutable_data(), valid.mutable_data(), mean.mutable_data()};
   {
     const py::gil_scoped_release unlocked;

@@ -7,39 +7,26 @@ import logging
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 import pycongeal as pc
-from pycongeal.cli import (
-    _align,
-    _anchors,
-    _apply,
-    _compound,
-    _congeal,
-    _debias,
-    _funnel,
-    _mosaic,
-    _register,
-    _search,
-    _signals,
-    _train,
-)
 from pycongeal.cli._console import Console, Exit
 
 _VERBS = {
-    "congeal": _congeal,
-    "funnel": _funnel,
-    "signals": _signals,
-    "debias": _debias,
-    "anchors": _anchors,
-    "align": _align,
-    "register": _register,
-    "search": _search,
-    "compound": _compound,
-    "mosaic": _mosaic,
-    "apply": _apply,
-    "train": _train,
+    "congeal": "align a set of images or volumes with one another",
+    "funnel": "align new images or volumes to an earlier run of congeal",
+    "signals": "align trials or curves in time",
+    "debias": "remove smooth bias fields from images or MR scans",
+    "anchors": "find anchor points in a set of scans, or saved ones in new scans",
+    "align": "align one image or volume, or many, to a target",
+    "register": "lay one point cloud, set of landmarks or structure on another",
+    "search": "look for a site in many structures, or in any labelled point files",
+    "compound": "make one clean image of repeated noisy frames",
+    "mosaic": "join overlapping photographs or tiles into one picture",
+    "apply": "put saved transforms on other images, scans, label maps, points or point files",
+    "train": "learn feature networks for aligning pairs, from a folder of photos",
 }
 
 
@@ -61,8 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         _own_the_process()
     try:
-        options = _parser().parse_args(arguments)
-        return int(_VERBS[options.verb].run(options, console))
+        options = _parser(arguments).parse_args(arguments)
+        return int(options.run(options, console))
     except KeyboardInterrupt:
         return console.fail("interrupted", Exit.INTERRUPTED)
     except MemoryError:
@@ -82,7 +69,9 @@ def _own_the_process() -> None:
     logging.captureWarnings(True)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(arguments: list[str]) -> argparse.ArgumentParser:
+    """The parser for `arguments`. Only the verb that they name is imported."""
+    chosen = next((word for word in arguments if word in _VERBS), None)
     parser = _Parser(
         prog="pycongeal",
         description="Bring images or point sets into one frame.",
@@ -90,14 +79,16 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"pycongeal {pc.__version__}")
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
-    for name, module in _VERBS.items():
-        verb = verbs.add_parser(
-            name, help=module.SUMMARY, description=module.SUMMARY, allow_abbrev=False
-        )
+    for name, summary in _VERBS.items():
+        verb = verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name != chosen:
+            continue
         add = verb.add_argument
         add("-o", "--output", metavar="OUT", type=Path, required=True, help="folder to write to")
         add("--force", action="store_true", help="replace an earlier result in OUT")
         add("--json", action="store_true", help="print the outcome as JSON")
         add("--workers", metavar="N", type=int, help="threads (default: every usable CPU)")
+        module = import_module(f"pycongeal.cli._{name}")
         module.add_arguments(verb)
+        verb.set_defaults(run=module.run)
     return parser

@@ -17,8 +17,6 @@ from pycongeal.cli._settings import SettingFiles
 from pycongeal.io import ImageSet, TransformSet, _transforms, read_images
 from pycongeal.io._file import Array, ImageFile
 
-SUMMARY = "align one image or volume, or many, to a target"
-
 # Options that `pycongeal.align_many` takes just as they were typed.
 _PASSED_ON = ("model", "method", "spacing", "weights", "workers")
 

@@ -18,8 +18,6 @@ from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io._paths import abridge, natural_key
 
-SUMMARY = "find anchor points in a set of scans, or saved ones in new scans"
-
 _SAVED = "anchors.npz"
 _TEMPLATE = "template"
 

@@ -20,8 +20,6 @@ from pycongeal.io._file import Array, ImageFile, naming_faults
 from pycongeal.io._images import SUFFIXES, item_names, read_files
 from pycongeal.io._paths import abridge, distinct_names, find_files, format_suffix, natural_key
 
-SUMMARY = "put saved transforms on other images, scans, label maps, points or point files"
-
 # The columns that can tie a row to an item, in order of preference. Only the first takes numbers.
 _ITEM_COLUMNS = ("item", "file", "name")
 # An integer image with no more values than this may well be a label map.

@@ -18,8 +18,6 @@ from pycongeal.cli._output import OutputFolder
 from pycongeal.io import _nifti, _transforms
 from pycongeal.io._paths import abridge
 
-SUMMARY = "make one clean image of repeated noisy frames"
-
 # Options that `pycongeal.compound` takes just as they were typed.
 _PASSED_ON = ("method", "reject", "smoothness", "independence", "window", "spacing", "workers")
 _SPECKLE = {"auto": "auto", "yes": True, "no": False}

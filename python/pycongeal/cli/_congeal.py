@@ -19,8 +19,6 @@ from pycongeal.cli._settings import SettingFiles
 from pycongeal.io import ImageSet, _transforms
 from pycongeal.io._file import Array, ImageFile
 
-SUMMARY = "align a set of images or volumes with one another"
-
 # Options that `pycongeal.congeal` takes just as they were typed.
 _PASSED_ON = (
     *("model", "features", "clusters", "criterion", "spacing", "shape"),

@@ -7,8 +7,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
-from pycongeal._options import Progress
+if TYPE_CHECKING:
+    from pycongeal._options import Progress
 
 
 class Exit(IntEnum):

@@ -27,8 +27,6 @@ from pycongeal.io._nifti import find_scans
 from pycongeal.io._paths import abridge, distinct_names, natural_key
 from pycongeal.io._threads import map_files
 
-SUMMARY = "remove smooth bias fields from images or MR scans"
-
 # Options that `pycongeal.remove_bias` takes just as they were typed.
 _PASSED_ON = ("mode", "basis", "stiffness", "equalise", "spacing", "workers")
 _KINDS = ("corrected", "fields")

@@ -13,8 +13,6 @@ from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._output import OutputFolder
 from pycongeal.cli._settings import SettingFiles
 
-SUMMARY = "align new images or volumes to an earlier run of congeal"
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument

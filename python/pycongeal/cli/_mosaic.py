@@ -18,8 +18,6 @@ from pycongeal.cli._output import OutputFolder
 from pycongeal.io import ImageSet, _transforms
 from pycongeal.io._paths import abridge
 
-SUMMARY = "join overlapping photographs or tiles into one picture"
-
 _LAYOUT_OPTIONS = ("model", "reference", "overlap", "path")
 
 

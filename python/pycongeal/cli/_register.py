@@ -21,8 +21,6 @@ from pycongeal.points._icp import MATCHINGS, METRICS, MINIMISERS, SAMPLINGS, WEI
 from pycongeal.points._inputs import METHODS, MOTIONS
 from pycongeal.points._result import _CAUSES
 
-SUMMARY = "lay one point cloud, set of landmarks or structure on another"
-
 # Options that are passed on just as they were typed, if they were.
 _COMMON = ("model", "voxel_size", "time_limit", "rng", "workers")
 _SEARCH = ("tolerance", "size")

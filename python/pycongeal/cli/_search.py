@@ -20,8 +20,6 @@ from pycongeal.io._paths import abridge, find_files, natural_key
 from pycongeal.io._points import STRUCTURE_SUFFIXES, SUFFIXES, kind_of, read_any
 from pycongeal.io._table import write_rows
 
-SUMMARY = "look for a site in many structures, or in any labelled point files"
-
 # A site has tens of atoms. A structure with more than this was meant to have a selection.
 _MAX_SITE = 300
 _DRAWN = 4

@@ -20,8 +20,6 @@ from pycongeal.io import _npy, _transforms
 from pycongeal.io._paths import abridge
 from pycongeal.io._trial_table import SUFFIXES, Dialect, TrialTable, read_trial_table
 
-SUMMARY = "align trials or curves in time"
-
 # Options that `pycongeal.congeal_signals` takes just as they were typed.
 _PASSED_ON = ("model", "max_shift", "scale", "segments", "workers")
 _COLUMNS = ("name", "lag", "lag_error", "gain", "score", "ok", "status")

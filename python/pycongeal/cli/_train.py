@@ -24,7 +24,6 @@ from pycongeal.training._recipe import STAGES, Recipe
 if TYPE_CHECKING:
     from pycongeal.training._trainer import Trainer
 
-SUMMARY = "learn feature networks for aligning pairs, from a folder of photos"
 
 CHECKPOINT = "checkpoint.npz"
 REPORT = "training.json"
