@@ -185,7 +185,7 @@ def test_damaged_and_newer_files(saved, tmp_path):
     path.write_bytes(saved[2].read_bytes()[:5000])
     with pytest.raises(ValueError, match=r"bad\.npz: damaged"):
         pc.Funnel.load(path)
-    np.savez(path, **arrays | {"format_version": 2})
+    np.savez(path, **arrays | {"format_version": 3})
     with pytest.raises(ValueError, match="upgrade"):
         pc.Funnel.load(path)
     for name in arrays:

@@ -12,6 +12,7 @@ void for_each_field(Funnel& funnel, Visit& visit) {
   visit("shape", funnel.grid.shape), visit("world_from_index", funnel.grid.world_from_index);
   visit("channels", funnel.channels), visit("two_level", funnel.two_level);
   visit("scanner", funnel.scanner), visit("bounds", funnel.bounds), visit("tones", funnel.tones);
+  visit("locked", funnel.locked), visit("staggered", funnel.staggered);
   visit("centres", funnel.centres), visit("sharpness", funnel.sharpness);
   visit("sketch", funnel.sketch), visit("sketch_shape", funnel.sketch_grid.shape);
   visit("sketch_world_from_index", funnel.sketch_grid.world_from_index);
@@ -73,8 +74,6 @@ Funnel to_funnel(const py::dict& arrays) {
   if (steps != funnel.steps.size())
     throw py::value_error("the funnel is damaged: steps are missing");
   for_each_field(funnel, reader);
-  if (arrays.contains("locked")) reader("locked", funnel.locked);
-  if (arrays.contains("staggered")) reader("staggered", funnel.staggered);
   return funnel;
 }
 
@@ -83,7 +82,6 @@ py::dict to_arrays(Funnel& funnel) {
   std::size_t steps = funnel.steps.size();
   writer("steps", steps);
   for_each_field(funnel, writer);
-  writer("locked", funnel.locked), writer("staggered", funnel.staggered);
   return writer.arrays;
 }
 

@@ -40,6 +40,8 @@ def channel_indices(channels: Channels, count: int, names: Sequence[str]) -> lis
 
 def chosen_channels(stacks: list[Stack], indices: Sequence[int]) -> list[Stack]:
     """Return those channels of each stack: views, if they are evenly spaced, as any two are."""
+    if len(indices) == stacks[0].shape[-1]:
+        return stacks
     even = range(indices[0], indices[-1] + 1, indices[1] - indices[0] if len(indices) > 1 else 1)
     chosen = slice(even.start, even.stop, even.step) if [*even] == [*indices] else [*indices]
     return [mapped(stack, operator.itemgetter((..., chosen))) for stack in stacks]

@@ -43,6 +43,8 @@ from pycongeal._world import (
 if TYPE_CHECKING:
     from pycongeal._result import CongealResult
 
+# The fields that came with version 2 of the file.
+_ADDED = ({"locked": np.zeros(1, np.int32), "staggered": np.zeros(1, np.int32)},)
 _MAX_BYTES = 8 * 2**30
 _CHOICES = ("model", "features", "criterion")
 
@@ -216,7 +218,7 @@ class Funnel:
 
     def save(self, path: StrPath) -> None:
         """Write the funnel to an NPZ file."""
-        save_npz(path, self._arrays)
+        save_npz(path, self._arrays, version=1 + len(_ADDED))
 
     @classmethod
     def load(cls, path: StrPath) -> Funnel:
@@ -236,7 +238,7 @@ class Funnel:
                 raise ValueError("the funnel is damaged: fitted_channels is malformed")
             return funnel
 
-        return load_npz(path, parse, max_bytes=_MAX_BYTES)
+        return load_npz(path, parse, max_bytes=_MAX_BYTES, added=_ADDED)
 
     def __repr__(self) -> str:
         return (

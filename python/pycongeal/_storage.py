@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -57,15 +57,26 @@ def load_json(path: StrPath, parse: Callable[[dict[str, Any]], T]) -> T:
     return _parsed(path, version, fields, parse)
 
 
-def save_npz(path: StrPath, arrays: Mapping[str, NDArray[Any]]) -> None:
+def save_npz(
+    path: StrPath, arrays: Mapping[str, NDArray[Any]], version: int = FORMAT_VERSION
+) -> None:
     """Write `arrays` and the format version, uncompressed."""
-    fields = {"format_version": np.array(FORMAT_VERSION, "<i4"), **arrays}
+    fields = {"format_version": np.array(version, "<i4"), **arrays}
     with replacing(path) as temporary, temporary.open("wb") as file:
         np.savez(file, allow_pickle=False, **fields)
 
 
-def load_npz(path: StrPath, parse: Callable[[dict[str, Any]], T], *, max_bytes: int) -> T:
-    """As `load_json`, for a file of arrays that unpack to at most `max_bytes`."""
+def load_npz(
+    path: StrPath,
+    parse: Callable[[dict[str, Any]], T],
+    *,
+    max_bytes: int,
+    added: Sequence[Mapping[str, Any]] = (),
+) -> T:
+    """As `load_json`, for a file of arrays that unpack to at most `max_bytes`.
+
+    `added` has, for each version after the first, its new fields as older files imply them.
+    """
     import zipfile
 
     with open(path, "rb") as file:
@@ -82,19 +93,25 @@ def load_npz(path: StrPath, parse: Callable[[dict[str, Any]], T], *, max_bytes: 
     if size > max_bytes:
         raise ValueError(f"{path}: unpacks to {size} bytes; the limit is {max_bytes}")
     version = fields.pop("format_version", np.array(None)).tolist()
-    return _parsed(path, version, fields, parse)
+    return _parsed(path, version, fields, parse, added)
 
 
 def _parsed(
-    path: StrPath, version: object, fields: dict[str, Any], parse: Callable[[dict[str, Any]], T]
+    path: StrPath,
+    version: object,
+    fields: dict[str, Any],
+    parse: Callable[[dict[str, Any]], T],
+    added: Sequence[Mapping[str, Any]] = (),
 ) -> T:
     if type(version) is not int or version < 1:
         raise ValueError(f"{path}: not a pycongeal file (no valid format_version)")
-    if version > FORMAT_VERSION:
+    if version > (newest := FORMAT_VERSION + len(added)):
         raise ValueError(
             f"{path}: format_version {version} is newer than this pycongeal reads "
-            f"({FORMAT_VERSION}); upgrade pycongeal"
+            f"({newest}); upgrade pycongeal"
         )
+    for more in added[version - FORMAT_VERSION :]:
+        fields |= more
     try:
         return parse(fields)
     except KeyError as error:

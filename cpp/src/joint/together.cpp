@@ -21,7 +21,8 @@ constexpr double kEdgeTolerance = 0.25;
 // Steps below this share of the error that noise causes are not worth taking.
 constexpr double kErrorShare = 0.3;
 // No more pixels are sampled than it takes to bring that error down to this.
-constexpr double kWantedError = 0.008;
+// Staggering cancels a part of what is measured as that error, and so allows the second.
+constexpr double kWantedError = 0.007, kWantedIfStaggered = 0.008;
 constexpr double kFewestSamples = 1 << 15;
 // If less of a level's detail than this is signal, the next finer level would only add noise.
 constexpr double kLeastSignal = 0.4;
@@ -109,12 +110,14 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
     const bool sharp = precision.error < kLeapError && precision.signal > kLeapSignal;
     const int next = level - (sharp && level <= judged && level % 2 == 0 ? 2 : 1);
     tolerance = tolerance_at(next, precision);
-    const Budget needs{std::pow(precision.error / kWantedError, 2), kFewestSamples,
-                       result.funnel.staggered && next == 0};
+    const bool staggered = result.funnel.staggered;
+    const Budget needs{
+        std::pow(precision.error / (staggered ? kWantedIfStaggered : kWantedError), 2),
+        kFewestSamples, staggered && next == 0};
     samples = level > judged
                   ? whole(judged)
                   : focus(samples, precision.information.data(), needs, next, wanted(next));
-    if (result.funnel.staggered) samples.stagger();
+    if (staggered) samples.stagger();
   }
   verdict.report(shard.items, constrained, options.reference, result);
 }

@@ -20,7 +20,7 @@ constexpr double kChanceInEdges = 8;
 constexpr double kLeastScoreShare = 0.45, kLeastEvidenceShare = 0.25;
 // Scans of which a quarter score above the first are of one subject, and need the second share of
 // it.
-constexpr double kOneSubject = 0.8, kLeastRepeatShare = 0.72;
+constexpr double kOneSubject = 0.8, kLeastRepeatShare = 0.77;
 // A low score is put down to noise if the item has this share of a good item's detail.
 constexpr double kLeastSlopeShare = 0.7;
 // In the last level's pixels.
