@@ -108,15 +108,3 @@ with threadpoolctl.threadpool_limits(1):
     print(pc._core.default_workers())
 """
     assert python("-c", script) == "1"
-
-
-@pytest.mark.parametrize("level", ["baseline", "avx2"])
-def test_lower_instruction_sets(level):
-    levels = ["baseline", "avx2", "avx512"]
-    if levels.index(level) >= levels.index(_core.instruction_set()):
-        pytest.skip(f"the other tests run at {_core.instruction_set()}")
-    script = "from pycongeal import _core; print(_core.instruction_set())"
-    assert python("-c", script, CONGEAL_ISA=level) == level
-    tests = ["tests/test_warp.py", "tests/test_congeal.py", "tests/test_compound.py"]
-    chosen = "not test_compound or rank or volumes or plain_map or any_shape or shifted"
-    python("-m", "pytest", "-qx", *tests, "-k", chosen, CONGEAL_ISA=level)

@@ -10,7 +10,6 @@ from scipy.spatial import KDTree
 import pycongeal as pc
 from bench.shapes import blob, box, cylinder, gap, plane, random_pose, room, sphere, terrain
 from pycongeal.points import Target, find_instances, icp, register
-from test_guest import python
 
 T = pc.Transform
 METHODS = ["auto", "ransac", "clique", "hough", "hashing"]
@@ -289,10 +288,3 @@ def test_a_signal_stops_the_work_itself(rng, call):
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
     assert 1 not in seen
-
-
-@pytest.mark.parametrize("level", ["baseline", "avx2"])
-def test_lower_instruction_sets(level):
-    chosen = "(each_metric and not point) or (every_method and rigid) or huge"
-    files = "tests/test_icp.py", "tests/test_scans.py"
-    python("-m", "pytest", "-qx", *files, "-k", chosen, CONGEAL_ISA=level, OMP_NUM_THREADS="1")

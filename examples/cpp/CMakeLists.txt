@@ -1,9 +1,12 @@
 cmake_minimum_required(VERSION 3.18)
 project(congeal_example LANGUAGES CXX)
 
-find_package(congeal REQUIRED)
+set(CONGEAL_SOURCE "" CACHE PATH "A copy of the repository to build, in place of an installed library")
+if(CONGEAL_SOURCE)
+  add_subdirectory(${CONGEAL_SOURCE} congeal EXCLUDE_FROM_ALL)
+else()
+  find_package(congeal REQUIRED)
+endif()
 
-foreach(name drift scans)
-  add_executable(${name} ${name}.cpp)
-  target_link_libraries(${name} PRIVATE congeal::congeal)
-endforeach()
+add_executable(tour tour.cpp)
+target_link_libraries(tour PRIVATE congeal::congeal)
