@@ -57,7 +57,8 @@ bool is_line(const PointsView& view) {
   const std::vector<Point> sample = sample_rows(view, kFewRows);
   if (view.dims == 2 || sample.empty()) return false;
   // The sample is sorted, so these lie well apart and are no strays.
-  const Point start = sample[sample.size() / 4], along = sample[3 * sample.size() / 4] - start;
+  const Point& start = sample[sample.size() / 4];
+  const Point along = sample[3 * sample.size() / 4] - start;
   const auto is_off = [&](const Point& p) {
     return (p - start).cross(along).norm() > kThin * along.squaredNorm();
   };
