@@ -25,7 +25,7 @@ constexpr double kPixelsPerThread = 24e3;
 constexpr std::chrono::milliseconds kReportEvery{50};
 
 // The OpenMP runtime's threads do not survive a fork, and a child that waits for them hangs.
-bool forked = false;
+[[maybe_unused]] bool forked = false;
 #if defined(_OPENMP) && !defined(_WIN32)
 [[maybe_unused]] const int fork_hook = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 #endif
