@@ -7,6 +7,7 @@ from scipy import ndimage
 
 import pycongeal as pc
 from bench import planted
+from pycongeal._arrays import Layout
 
 DTYPES = ["u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", ">u2", ">f8", "?"]
 
@@ -159,6 +160,39 @@ def test_memory_layout_changes_nothing(rng, layout):
     image = rng.random((45, 70), np.float32)
     transform = pc.Transform.rotation(9, center=(20, 30))
     np.testing.assert_array_equal(pc.warp(layout(image), transform), pc.warp(image, transform))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+@pytest.mark.parametrize("channels", [3, 4])
+@given(problem=problems().filter(lambda problem: problem[0].ndim == 2))
+def test_interleaved_colour_moves_as_its_planes_do(problem, dtype, channels):
+    image, transform, shape = problem
+    colour = np.stack([(image * (c + 2)) % 255 for c in range(channels)], -1).astype(dtype)
+    found = pc.warp(colour, transform, shape=shape, fill=200)
+    planes = [
+        pc.warp(plane, transform, shape=shape, fill=200) for plane in colour.transpose(2, 0, 1)
+    ]
+    np.testing.assert_allclose(
+        found, np.stack(planes, -1), rtol=0, atol=1 if dtype == "u1" else 0.02
+    )
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+@given(problem=problems())
+def test_cubic_is_the_same_in_every_type(problem, dtype):
+    image, transform, shape = problem
+    image = image.astype("i8")  # Wide integers go pixel by pixel, in doubles.
+    options = {"shape": shape, "order": 3, "channel_axis": None}
+    clear = scipy_warp(image, transform, shape)[1]
+    found, expected = (pc.warp(image.astype(kind), transform, **options) for kind in (dtype, "i8"))
+    np.testing.assert_allclose(found[clear], expected[clear], rtol=0, atol=1)
+
+
+@pytest.mark.parametrize("axes", [(3, 2, 1, 0), (0, 3, 2, 1), (0, 1, 3, 2), (1, 3, 0, 2)])
+def test_large_transposed_stacks_are_read_whole(rng, axes):
+    stack = rng.random((18, 17, 70, 45)).astype(">f4")
+    stored = np.ascontiguousarray(stack.transpose(axes)).transpose(np.argsort(axes))
+    np.testing.assert_array_equal(Layout(3, None).to_stack(stored)[..., 0], stack)
 
 
 def test_channels_on_any_axis_and_like(rng):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
+_BLOCK_PIXELS, _BLOCK_COLUMNS = 1 << 14, 32
 
 
 def as_pixels(image: ArrayLike, name: str) -> Array:
@@ -34,6 +36,25 @@ def as_pixels(image: ArrayLike, name: str) -> Array:
 def core_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Return the type in which the core handles pixels of `dtype`."""
     return np.dtype({"?": np.uint8, "e": np.float32}.get(dtype.char, dtype.newbyteorder("=")))
+
+
+def _is_transposed(stack: Array) -> bool:
+    """Whether reading along rows would touch a cache line for each pixel, as in Fortran order."""
+    return abs(stack.strides[3]) >= 64 and stack.shape[3] > 1 and stack.size > _BLOCK_PIXELS
+
+
+def _by_rows(stack: Array) -> Array:
+    """Return a copy in C order, made in blocks that stay in cache."""
+    packed = np.empty(stack.shape, core_dtype(stack.dtype))
+    # The block is whole along the axis that is adjacent in memory, and short along the others.
+    axes = sorted(range(3), key=lambda axis: (stack.shape[axis] == 1, abs(stack.strides[axis])))
+    source, target = (array.transpose(*axes[::-1], 3, 4) for array in (stack, packed))
+    step = max(_BLOCK_PIXELS // (source.shape[2] * _BLOCK_COLUMNS), 1)
+    spans = range(0, source.shape[1], step), range(0, source.shape[3], _BLOCK_COLUMNS)
+    for k, i, j in itertools.product(range(len(source)), *spans):
+        block = k, slice(i, i + step), slice(None), slice(j, j + _BLOCK_COLUMNS)
+        target[block] = source[block]
+    return packed
 
 
 class Layout(NamedTuple):
@@ -63,6 +84,8 @@ class Layout(NamedTuple):
         elif self.channel_axis != self.ndim:
             images = np.moveaxis(images, self.channel_axis + 1, -1)
         stack = images[:, None] if self.ndim == 2 else images
+        if _is_transposed(stack):
+            return _by_rows(stack)
         return stack.astype(core_dtype(stack.dtype), copy=not stack.flags.aligned)
 
     def from_stack(self, stack: Array) -> Array:

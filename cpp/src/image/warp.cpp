@@ -27,7 +27,8 @@ class Warper {
       : bytes_(pixel_bytes(view.type)),
         source_from_output_(checked_inverse(to_matrix(transform), "a transform")),
         options_(options) {
-    const ImageView source = readable(view, job);
+    interleaved_ = reads_interleaved(view);
+    const ImageView source = interleaved_ ? view : readable(view, job);
     for (int c = 0; c < view.channels; ++c) {
       channels_.push_back(channel_of(source, c));
       const bool clipped = options.interpolation == Interpolation::cubic;
@@ -40,6 +41,12 @@ class Warper {
     const Matrix map = source_from_output_ * translation(to_point(band.corner));
     const int order =
         options_.interpolation == Interpolation::cubic ? 3 : int(options_.interpolation);
+    if (interleaved_) {
+      kernels::Resampling how{map.data(), order, 0.5, options_.fill, {}};
+      how.interleaved = channels;
+      return kernels::get().resample(channels_[0], how,
+                                     {pixels, valid, {1, rows, cols}, {0, cols}});
+    }
     const std::ptrdiff_t size = volume(band.shape);
     const Bytes planes(channels > 1 ? new char[channels * size * bytes_] : nullptr);
     for (int c = 0; c < channels; ++c) {
@@ -51,12 +58,25 @@ class Warper {
   }
 
  private:
-  // The resampler needs adjacent columns, and offsets of 32 bits.
+  // The resampler's offsets have 32 bits.
+  static bool is_within_reach(const ImageView& view) {
+    double reach = 0;
+    for (int a = 0; a < 3; ++a)
+      reach += std::abs(double(view.strides[a])) * view.grid.shape[a] * (view.grid.shape[a] > 1);
+    return reach <= std::numeric_limits<int>::max();
+  }
+
+  bool reads_interleaved(const ImageView& view) const {
+    return (view.channels == 3 || view.channels == 4) && view.strides[3] == 1 &&
+           view.strides[2] == view.channels && view.grid.dims() == 2 && view.grid.shape[2] > 1 &&
+           (view.type == PixelType::u8 || view.type == PixelType::f32) &&
+           options_.interpolation == Interpolation::linear && is_within_reach(view);
+  }
+
+  // Otherwise it needs adjacent columns.
   ImageView readable(const ImageView& view, Job& job) {
     const Shape& shape = view.grid.shape;
-    const double reach = std::abs(double(view.strides[0])) * (shape[0] - 1) +
-                         std::abs(double(view.strides[1])) * (shape[1] - 1) + shape[2];
-    if (view.strides[2] == 1 && reach <= std::numeric_limits<int>::max()) return view;
+    if (view.strides[2] == 1 && is_within_reach(view)) return view;
     copy_ = Buffer(view.grid.size() * view.channels * bytes_ / std::ptrdiff_t{sizeof(float)} + 1);
     ImageView planar = view;
     planar.data = copy_.data();
@@ -76,6 +96,7 @@ class Warper {
   const WarpOptions& options_;
   std::vector<Source> channels_;
   std::vector<kernels::Range> ranges_;
+  bool interleaved_;
   Buffer copy_;
 };
 

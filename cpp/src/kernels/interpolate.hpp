@@ -13,7 +13,7 @@ constexpr int kStrip = 256;
 /// values at one vector of positions, from the i-th on.
 template <class T, int Dims>
 struct Sampler {
-  static constexpr int kWidth = kFitsFloat<T> ? kLanes : 1;
+  static constexpr int kWidth = kLanesOf<T>;
   static constexpr int kRows = 1 << (Dims - 1);  // The rows that a cell touches.
   using Real = std::conditional_t<kFitsFloat<T>, float, double>;
   using Reals = Vector<Real, kWidth>;
@@ -27,8 +27,9 @@ struct Sampler {
   alignas(64) int cells[3][kStrip], offsets[kStrip];
   alignas(64) Real fractions[3][kStrip];
   /// For linear(): each row's two pixels, side by side.
-  using Staged = std::conditional_t<sizeof(T) <= 2, std::int32_t, std::int64_t>;
-  alignas(64) Staged staged[kRows][kStrip];
+  using Staged = std::conditional_t<sizeof(T) <= 2, std::int32_t, Pair<T>>;
+  /// For cubic_staged(), in 2-D: the same for the left and the right half of four rows.
+  alignas(64) Staged staged[8][kStrip];
 
   Indices cell(int axis, int i) const { return load<Indices>(&cells[axis][i]); }
   Reals fraction(int axis, int i) const { return load<Reals>(&fractions[axis][i]); }
@@ -39,7 +40,7 @@ struct Sampler {
     if constexpr (kFitsFloat<T>) {
       return to_floats<T>(values);
     } else {
-      return double(values);
+      return convert_lanes<Reals>(values);
     }
   }
 
@@ -66,39 +67,38 @@ struct Sampler {
 
   Vector<T, kWidth> nearest(int i) const {
     Indices at = load<Indices>(offsets + i);
-    for (int a = 3 - Dims; a < 3; ++a) at = fraction(a, i) < Real(0.5) ? at : at + strides[a];
+    for (int a = 3 - Dims; a < 3; ++a)
+      at = convert_lanes<Indices>(fraction(a, i) < Real(0.5)) ? at : at + strides[a];
     return gather<kWidth>(pixels, at);
   }
 
+  static Staged two_from(const T* left) {
+    // Little-endian, as unpack() expects.
+    return load<std::conditional_t<sizeof(T) == 1, std::uint16_t, Staged>>(left);
+  }
+  Pair<Reals> staged_pairs(int row, int i) const {
+    if constexpr (sizeof(T) > 2) {
+      return {every_other<0, T, kWidth>(&staged[row][i]),
+              every_other<1, T, kWidth>(&staged[row][i])};
+    } else {
+      return unpack<T>(load<Ints>(&staged[row][i]));
+    }
+  }
+
   /// Copies the pixels that linear() needs, with plain loads and stores, which beat the gather
-  /// instructions of current processors. For float lanes, and rows of two pixels or more.
+  /// instructions of current processors. For rows of two pixels or more.
   void stage(int i) {
     const T* rows[kRows];
     for (int row = 0; row < kRows; ++row) rows[row] = pixels + row_offset(row);
     for (int k = i; k < i + kWidth; ++k) {
-      ptrdiff_t at = offsets[k];
-#ifdef __GNUC__
-      asm("" : "+r"(at));  // Keeps the compiler from building vectors out of them.
-#endif
-      for (int row = 0; row < kRows; ++row) {
-        if constexpr (sizeof(T) == 1) {  // Little-endian, as unpack() expects.
-          staged[row][k] = load<std::uint16_t>(rows[row] + at);
-        } else {
-          staged[row][k] = load<Staged>(rows[row] + at);
-        }
-      }
+      const ptrdiff_t at = opaque(offsets[k]);
+      for (int row = 0; row < kRows; ++row) staged[row][k] = two_from(rows[row] + at);
     }
   }
 
   /// After stage(i).
   Reals linear(int i) const {
-    return mix_rows(fractions_at(i), [&](int row) -> Pair<Reals> {
-      if constexpr (sizeof(T) == 4) {
-        return {every_other<0>(&staged[row][i]), every_other<1>(&staged[row][i])};
-      } else {
-        return unpack<T>(load<Ints>(&staged[row][i]));
-      }
-    });
+    return mix_rows(fractions_at(i), [&](int row) { return staged_pairs(row, i); });
   }
 
   /// For an image of any shape, reading no pixel but the corners themselves.
@@ -153,14 +153,51 @@ struct Sampler {
             clamp(cell(Axis, i) + (k - 1), all<Indices>(first[Axis]), all<Indices>(last[Axis]));
         v[k] = cubic<Spline, Axis + 1>(i, at + index * strides[Axis]);
       }
-      const Reals t = fraction(Axis, i), a = v[0] - v[1], b = v[2] - v[1], c = v[3] - v[1];
-      if constexpr (Spline) {  // The B-spline plus 1/42 of its second derivative.
-        const auto bend = [](Reals s) { return s * (s * s * Real(1 / 6.) + Real(1 / 42.)); };
-        return v[1] + t * b + bend(1 - t) * (a + b) + bend(t) * (c - 2 * b);
-      }
-      const Reals rise = b - a + t * (2 * a + 4 * b - c + t * (c - a - 3 * b));
-      return t < 1 ? (t > 0 ? v[1] + Real(0.5) * t * rise : v[1]) : v[2];
+      return through<Spline>(v, fraction(Axis, i));
     }
+  }
+
+  /// Whether the 4 x 4 pixels around each of these 2-D positions all exist.
+  bool is_inner(int i) const {
+    int misses = 0;
+    for (int a = 1; a < 3; ++a) {
+      for (int k = i; k < i + kWidth; ++k)
+        misses |= (cells[a][k] - 1 - first[a]) | (last[a] - 2 - cells[a][k]);
+    }
+    return misses >= 0;
+  }
+
+  /// As stage(), for inner positions.
+  void stage_cubic(int i) {
+    const T* corner = pixels - strides[1] - 1;
+    const ptrdiff_t stride = strides[1];
+    for (int k = i; k < i + kWidth; ++k) {
+      const T* from = corner + opaque(offsets[k]);
+      for (int half = 0; half < 8; ++half)
+        staged[half][k] = two_from(from + half / 2 * stride + half % 2 * 2);
+    }
+  }
+
+  /// After stage_cubic(i).
+  template <bool Spline>
+  Reals cubic_staged(int i) const {
+    Reals rows[4];
+    for (int row = 0; row < 4; ++row) {
+      const Pair<Reals> a = staged_pairs(2 * row, i), b = staged_pairs(2 * row + 1, i);
+      rows[row] = through<Spline>({a.left, a.right, b.left, b.right}, fraction(2, i));
+    }
+    return through<Spline>(rows, fraction(1, i));
+  }
+
+  template <bool Spline>
+  static Reals through(const Reals (&v)[4], Reals t) {
+    const Reals a = v[0] - v[1], b = v[2] - v[1], c = v[3] - v[1];
+    if constexpr (Spline) {  // The B-spline plus 1/42 of its second derivative.
+      const auto bend = [](Reals s) { return s * (s * s * Real(1 / 6.) + Real(1 / 42.)); };
+      return v[1] + t * b + bend(1 - t) * (a + b) + bend(t) * (c - 2 * b);
+    }
+    const Reals rise = b - a + t * (2 * a + 4 * b - c + t * (c - a - 3 * b));
+    return t < 1 ? (t > 0 ? v[1] + Real(0.5) * t * rise : v[1]) : v[2];
   }
 };
 

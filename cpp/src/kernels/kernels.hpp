@@ -51,6 +51,9 @@ struct Resampling {
   /// So many channels of floats share the positions. Each follows the last by these steps.
   int channels = 1;
   std::ptrdiff_t source_step = 0, target_step = 0;
+  /// Or 3 or 4 channels are interleaved, in source and target: of bytes or floats, in one plane of
+  /// two columns or more, under linear interpolation. The target's strides still count pixels.
+  int interleaved = 1;
 };
 
 /// A symmetric filter along one axis, of which every `step`-th output is kept.

@@ -76,10 +76,16 @@ using Vector = typename Lanes<T, N>::Type;
 using Floats = Vector<float>;
 using Ints = Vector<int>;
 
-/// Pixels that a float holds exactly are handled in float lanes, the rest one double at a time.
+/// Pixels that a float holds exactly are handled in float lanes, the rest in doubles.
 template <class T>
 constexpr bool kFitsFloat = std::is_same_v<T, float> || std::is_same_v<T, std::uint8_t> ||
                             (std::is_integral_v<T> && sizeof(T) == 2);
+
+/// How many pixels of a type are handled at once.
+template <class T>
+constexpr int kLanesOf = kFitsFloat<T>               ? kLanes
+                         : std::is_same_v<T, double> ? (kLanes + 1) / 2
+                                                     : 1;
 
 /// The same value in every lane.
 template <class V, class T>
@@ -150,7 +156,8 @@ V iota() {
   if constexpr (std::is_arithmetic_v<V>) {
     return 0;
   } else {
-    constexpr float kCount[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    using Lane = std::decay_t<decltype(V{}[0])>;
+    constexpr Lane kCount[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return load<V>(kCount);
   }
 }
@@ -214,6 +221,14 @@ inline Floats log2_lanes(Floats x) {
   return convert_lanes<Floats>((bits >> 23) - 127) + 2.8853901f * atanh;
 }
 
+/// Keeps the compiler from building vectors out of offsets that serve plain loads.
+inline ptrdiff_t opaque(ptrdiff_t offset) {
+#ifdef __GNUC__
+  asm("" : "+r"(offset));
+#endif
+  return offset;
+}
+
 /// pixels[at], for each lane.
 template <int N, class T>
 Vector<T, N> gather(const T* pixels, Vector<int, N> at) {
@@ -226,17 +241,19 @@ Vector<T, N> gather(const T* pixels, Vector<int, N> at) {
   }
 }
 
-/// The lanes `First`, `First` + 2, ... of two vectors' worth of floats.
-template <int First>
-Floats every_other(const void* from) {
-  const auto* values = static_cast<const float*>(from);
+/// The lanes `First`, `First` + 2, ... of two vectors' worth of values.
+template <int First, class T = float, int N = kLanes>
+Vector<T, N> every_other(const void* from) {
+  using V = Vector<T, N>;
+  const auto* values = static_cast<const T*>(from);
 #if defined(__GNUC__) && !defined(__clang__)
-  return __builtin_shuffle(load(values), load(values + kLanes),
-                           convert_lanes<Ints>(2 * iota()) + First);
+  using Places = decltype(V{} < V{});
+  return __builtin_shuffle(load<V>(values), load<V>(values + N),
+                           convert_lanes<Places>(2 * iota<V>()) + First);
 #else
-  float picked[kLanes];
-  for (int i = 0; i < kLanes; ++i) picked[i] = load<float>(values + 2 * i + First);
-  return load(picked);
+  T picked[N];
+  for (int i = 0; i < N; ++i) picked[i] = load<T>(values + 2 * i + First);
+  return load<V>(picked);
 #endif
 }
 

@@ -15,9 +15,9 @@ struct Area {
 };
 
 template <class T>
-Target part_of(const Target& target, const Area& area) {
+Target part_of(const Target& target, const Area& area, int channels = 1) {
   const ptrdiff_t at = area.plane * target.strides[0] + area.top * target.strides[1] + area.left;
-  return {static_cast<T*>(target.data) + at,
+  return {static_cast<T*>(target.data) + at * channels,
           target.valid ? target.valid + at : nullptr,
           {1, area.bottom - area.top, area.right - area.left},
           {0, target.strides[1]}};
@@ -31,7 +31,7 @@ void fill_tiles(const Source& source, const Resampling& how, const Target& targe
       const int corner[] = {area.plane, row, col};
       const Area tile{area.plane, row, min(row + kTileRows, area.bottom), col,
                       min(col + kStrip, area.right)};
-      Tile<T, Dims>(source, how, part_of<T>(target, tile), corner).fill();
+      Tile<T, Dims>(source, how, part_of<T>(target, tile, how.interleaved), corner).fill();
     }
   }
 }
@@ -49,8 +49,10 @@ bool is_shift(const double* matrix) {
 template <class T, int Dims>
 Area fill_shifted(const Source& source, const double* matrix, const Target& target, int plane) {
   using Strip = Sampler<T, Dims>;
+  using Reals = typename Strip::Reals;
+  constexpr int kWidth = Strip::kWidth;
   int low[3]{}, high[3]{1, 1, 1};
-  Floats fractions[3]{};
+  Reals fractions[3]{};
   const T* from = static_cast<const T*>(source.data);
   for (int a = 3 - Dims; a < 3; ++a) {
     const double shift = matrix[4 * a + 3], whole = floor(shift);
@@ -58,24 +60,26 @@ Area fill_shifted(const Source& source, const double* matrix, const Target& targ
     high[a] = int(min<double>(source.shape[a] - 1 - whole, a == 0 ? plane + 1 : target.shape[a]));
     const bool spans = high[a] - low[a] == target.shape[a];  // Then no rim is left to pay for.
     if (high[a] - low[a] < (a < 2 ? 1 : spans ? kLanes : 4 * kLanes)) return {plane, 0, 0, 0, 0};
-    fractions[a] = all<Floats>(float(shift - whole));
+    fractions[a] = all<Reals>(typename Strip::Real(shift - whole));
     from += (low[a] + ptrdiff_t(whole)) * source.strides[a];
   }
   const Area area{plane, low[1], high[1], low[2], high[2]};
-  const Target to = part_of<T>(target, area);
+  const auto channels = int(source.strides[2]);
+  const Target to = part_of<T>(target, area, channels);
+  const int length = to.shape[2] * channels;
   const ptrdiff_t plane_stride = source.strides[0], row_stride = source.strides[1];
   for (int y = 0; y < to.shape[1]; ++y, from += row_stride) {
-    T* out = static_cast<T*>(to.data) + y * to.strides[1];
-    for (int next = 0; next < to.shape[2]; next += kLanes) {
-      const int x = min(next, to.shape[2] - kLanes);
-      const Floats value = Strip::mix_rows(
+    T* out = static_cast<T*>(to.data) + y * to.strides[1] * channels;
+    for (int next = 0; next < length; next += kWidth) {
+      const int x = min(next, length - kWidth);
+      const Reals value = Strip::mix_rows(
           [&](int a) { return fractions[a]; },
           [&](int row) {
             const T* pixels = from + row / 2 * plane_stride + row % 2 * row_stride + x;
-            return Pair<Floats>{to_floats<T>(load<Vector<T>>(pixels)),
-                                to_floats<T>(load<Vector<T>>(pixels + 1))};
+            return Pair<Reals>{Strip::to_reals(load<Vector<T, kWidth>>(pixels)),
+                               Strip::to_reals(load<Vector<T, kWidth>>(pixels + channels))};
           });
-      store(out + x, to_pixels<T, kLanes>(value));
+      store(out + x, to_pixels<T, kWidth>(value));
     }
     if (to.valid) memset(to.valid + y * to.strides[1], 1, to.shape[2]);
   }
@@ -87,7 +91,7 @@ void resample_as(const Source& source, const Resampling& how, const Target& targ
   const int rows = target.shape[1], cols = target.shape[2];
   for (int z = 0; z < target.shape[0]; ++z) {
     Area done{z, 0, 0, 0, 0};
-    if constexpr (kFitsFloat<T>) {
+    if constexpr (kFitsFloat<T> || std::is_same_v<T, double>) {
       if (how.order == 1 && is_shift(how.source_from_target)) {
         Source from = source;
         Target to = target;

@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "kernels/interpolate.hpp"
+#include "kernels/colour.hpp"
 
 namespace congeal::kernels {
 namespace {
@@ -35,6 +35,7 @@ class Tile {
   using Reals = typename Strip::Reals;
   using Indices = typename Strip::Indices;
   static constexpr int kWidth = Strip::kWidth;
+  static constexpr bool kIsStaged = kFitsFloat<T> || std::is_same_v<T, double>;
 
  public:
   /// `target` is one plane, at most kStrip wide, whose first pixel is `corner` of the whole.
@@ -71,18 +72,18 @@ class Tile {
   }
 
   void fill() {
+    if constexpr (Dims == 2 && (std::is_same_v<T, float> || std::is_same_v<T, std::uint8_t>)) {
+      if (how_.interleaved > 1)
+        return how_.interleaved == 3 ? fill_colours<3>() : fill_colours<4>();
+    }
     if (how_.order == 0) return for_each_strip([&](int i) { return strip_.nearest(i); });
     if (how_.order == 3) {
       const Reals low = all<Reals>(Real(how_.range.low)), high = all<Reals>(Real(how_.range.high));
-      return for_each_strip([&](int i) {
-        const Reals value = strip_.cubic(i);
-        return value - value == 0 ? clamp(value, low, high) : value;
-      });
+      return fill_cubic<false>(
+          [=](Reals value) { return value - value == 0 ? clamp(value, low, high) : value; });
     }
     if constexpr (std::is_same_v<T, float>) {
-      if (how_.order == kSpline) {
-        return for_each_strip([&](int i) { return strip_.template cubic<true>(i); });
-      }
+      if (how_.order == kSpline) return fill_cubic<true>([](Reals value) { return value; });
     }
     const auto length = [&](int a) { return strip_.last[a] - strip_.first[a] + 1; };
     if constexpr (kFitsFloat<T> && kWindow > 0 && Dims == 2) {
@@ -94,7 +95,7 @@ class Tile {
         });
       }
     }
-    if constexpr (kFitsFloat<T>) {
+    if constexpr (kIsStaged) {
       if (length(2) > 1) {
         return for_each_strip([&](int i) { return strip_.linear(i); },
                               [&](int i) { strip_.stage(i); });
@@ -104,7 +105,48 @@ class Tile {
   }
 
  private:
-  template <bool Projective>
+  template <bool Spline, class Clip>
+  void fill_cubic(Clip clip) {
+    if constexpr (kIsStaged && Dims == 2) {
+      bool inner[kStrip / kWidth];
+      const auto value = [&](int i) {
+        return clip(inner[i / kWidth] ? strip_.template cubic_staged<Spline>(i)
+                                      : strip_.template cubic<Spline>(i));
+      };
+      for_each_strip(value, [&](int i) {
+        if ((inner[i / kWidth] = strip_.is_inner(i))) strip_.stage_cubic(i);
+      });
+    } else {
+      for_each_strip([&](int i) { return clip(strip_.template cubic<Spline>(i)); });
+    }
+  }
+
+  template <int Channels>
+  void fill_colours() {
+    const Target to = target_;
+    const int strip_rows = kStrip / width_;
+    for (int first_row = 0; first_row < to.shape[1]; first_row += strip_rows) {
+      const int rows = min(strip_rows, to.shape[1] - first_row);
+      projective_ ? locate<true, Channels>(first_row, rows)
+                  : locate<false, Channels>(first_row, rows);
+      for (int i = 0; i < rows * width_; i += 4)
+        prefetch(strip_.pixels, (strip_.offsets[i] + ahead_) * ptrdiff_t{sizeof(T)});
+      for (int row = 0; row < rows; ++row) {
+        const ptrdiff_t at = (first_row + row) * to.strides[1];
+        const Row<T> part{static_cast<T*>(to.data) + at * Channels,
+                          row * width_,
+                          to.shape[2],
+                          outside_,
+                          float(how_.reach),
+                          float(how_.fill)};
+        mix_colours<Channels>(strip_, part);
+        for (int k = 0; to.valid && k < part.count; ++k)
+          to.valid[at + k] = outside_[part.first + k] < part.reach;
+      }
+    }
+  }
+
+  template <bool Projective, int Channels = 1>
   void locate(int first_row, int rows) {
     Real map[4][3];
     memcpy(map, map_, sizeof map);
@@ -129,7 +171,7 @@ class Tile {
           const Reals position = clamp(free, Reals{}, last[a]);
           const Indices cell = min(convert_lanes<Indices>(position), last_cell[a]);
           outside = max(outside, max(free - position, position - free));
-          offset += a == 2 ? cell : cell * strides[a];
+          offset += a == 2 ? cell * Channels : cell * strides[a];
           store(&strip_.cells[a][i], cell);
           store(&strip_.fractions[a][i], position - convert_lanes<Reals>(cell));
         }
@@ -177,6 +219,9 @@ class Tile {
             if (to.valid) {
               if constexpr (kFitsFloat<T>) {
                 store(to.valid + at, narrow<std::uint8_t>(in_view ? all<Ints>(1) : Ints{}), left);
+              } else if constexpr (kWidth > 1) {
+                store(to.valid + at, convert_lanes<Vector<std::uint8_t, kWidth>>(in_view & 1),
+                      left);
               } else {
                 to.valid[at] = in_view;
               }
