@@ -64,6 +64,11 @@ std::size_t choose_anchor(const Fit& fit) {
   return std::min_element(distances.begin(), distances.end()) - distances.begin();
 }
 
+Eigen::ArrayXf steps(const Eigen::ArrayXf& residuals) {
+  const Eigen::Index count = std::max<Eigen::Index>(residuals.size() - 2, 0);
+  return residuals.tail(count) - residuals.head(count);
+}
+
 // For each frame, the simplest of the fit's motion, its shift, the nearest whole shift and rest
 // that no later one betters.
 std::vector<Move> simplify(const Fit& fit, const std::vector<ImageView>& views,
@@ -86,8 +91,11 @@ std::vector<Move> simplify(const Fit& fit, const std::vector<ImageView>& views,
     const Point middle = centre(views[i].grid);
     const Point shift = map_point(full, middle) - map_point(best.matrix, middle);
     // Where congealing finds a jump, less evidence will do: a sparse scene has little to give.
-    const bool jumped = shift.norm() > 1 &&
-                        fits_better(residuals(translation(shift) * best.matrix), left, kJumpErrors);
+    // Vignetting may fit best at rest, but has no detail.
+    const auto is_jump = [&](const Eigen::ArrayXf& moved) {
+      return fits_better(moved, left, kJumpErrors) || fits_better(steps(moved), steps(left));
+    };
+    const bool jumped = shift.norm() > 1 && is_jump(residuals(translation(shift) * best.matrix));
     best.mismatch = mismatch(left);
     if (!jumped && !fits_better(residuals(full), left)) return;
     const Matrix rest = best.matrix;

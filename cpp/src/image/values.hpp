@@ -10,9 +10,4 @@ inline auto values(const Image& image) {
   return Eigen::ArrayXf::Map(image.channel(0), image.size());
 }
 
-inline void zero_missing(Image& image) {
-  if (image.has_missing) values(image) = values(image).isNaN().select(0, values(image));
-  image.has_missing = false;
-}
-
 }  // namespace congeal

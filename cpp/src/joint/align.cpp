@@ -1,6 +1,9 @@
 // The entry to pairwise alignment. Two scans, which may be of two people, are a set like any other.
 #include "pair/align.hpp"
 
+#include <algorithm>
+#include <atomic>
+
 #include "congeal/congeal.hpp"
 #include "core/require.hpp"
 #include "geometry/matrix.hpp"
@@ -10,8 +13,12 @@
 namespace congeal {
 namespace {
 
-// A pattern that holds a fit lets no corner move further than this, in pixels.
-constexpr double kHeld = 4;
+// A pattern holds a fit to less than this many pixels, if only across its stripes.
+constexpr double kHeld = 2;
+// Or it draws the fit back to less than this many, where neither layer has this score.
+constexpr double kDrawn = 12, kGoodScore = 0.9;
+// A pattern is in every frame of its sensor, so a few of many suspects tell whether there is one.
+constexpr std::size_t kFewestTried = 3, kOneIn = 32;
 
 void check(const MaskedImage& input, const std::string& name) {
   check_view(input.image, "the " + name);
@@ -54,39 +61,54 @@ AlignResult align_scan(const MaskedImage& source, const MaskedImage& target, con
 bool is_suspect(const AlignResult& result, const Shape& shape) {
   if (result.status != Status::ok) return true;
   const Matrix motion = to_matrix(*result.transform);
+  Point most = Point::Zero();
   for (const double y : {0.25, 0.75}) {
     for (const double x : {0.25, 0.75}) {
       const Point at = to_point(shape).cwiseProduct(Point(0.5, y, x)) - Point::Constant(0.5);
-      if ((map_point(motion, at) - at).norm() > kHeld) return false;
+      most = most.cwiseMax((map_point(motion, at) - at).cwiseAbs());
     }
   }
-  return true;
+  return most.tail<2>().minCoeff() < kHeld ||
+         (most.maxCoeff() < kDrawn && result.score < kGoodScore);
 }
 
-// Aligns the pair anew if they prove to share a pattern.
-void look_behind_pattern(const MaskedImage& source, const MaskedImage& target,
-                         const std::vector<Transform>& init, AlignOptions options,
-                         AlignResult& result) {
+// The pair aligned anew, if they prove to share a pattern.
+std::optional<AlignResult> align_behind_pattern(const MaskedImage& source,
+                                                const MaskedImage& target,
+                                                const std::vector<Transform>& init,
+                                                AlignOptions options) {
   Job job(options.execution = kOneThread);
   const std::vector<ImageView> pair{source.image, target.image}, masks{source.mask, target.mask};
   const Pattern pattern = find_pattern(pair, masks, options.model.value_or(Model::homography), job);
-  if (pattern.values.empty()) return;
+  if (pattern.values.empty()) return {};
   const Cleared cleared = clear(pair, masks, pattern, job);
-  result = align_images({{cleared.views[0], source.mask}}, {cleared.views[1], target.mask}, init,
-                        options)[0];
+  return align_images({{cleared.views[0], source.mask}}, {cleared.views[1], target.mask}, init,
+                      options)[0];
 }
 
 std::vector<AlignResult> align_frames(const std::vector<MaskedImage>& sources,
                                       const MaskedImage& target, const std::vector<Transform>& init,
                                       const AlignOptions& options) {
   std::vector<AlignResult> results = align_images(sources, target, init, options);
+  std::vector<std::size_t> suspects;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (is_suspect(results[i], target.image.grid.shape)) suspects.push_back(i);
+  }
   Job job(options.execution);
   job.reach(1);
-  job.parallel_for(sources.size(), 1e5, [&](std::size_t i) {
-    if (!is_suspect(results[i], target.image.grid.shape)) return;
-    look_behind_pattern(sources[i], target, init.empty() ? init : std::vector{init[i]}, options,
-                        results[i]);
-  });
+  // Tries every `step`-th suspect, from the last, and returns whether any had a pattern.
+  const auto mend = [&](std::size_t step) {
+    std::atomic<bool> found = false;
+    job.parallel_for((suspects.size() + step - 1) / step, 1e5, [&](std::size_t k) {
+      const std::size_t i = suspects[suspects.size() - 1 - k * step];
+      const auto own = init.empty() ? init : std::vector{init[i]};
+      if (const auto anew = align_behind_pattern(sources[i], target, own, options))
+        results[i] = *anew, found = true;
+    });
+    return found.load();
+  };
+  const std::size_t step = std::clamp<std::size_t>(suspects.size() / kFewestTried, 1, kOneIn);
+  if (mend(step) && step > 1) mend(1);
   return results;
 }
 

@@ -60,7 +60,9 @@ Lead fit_sample(const std::vector<ImageView>& items, const Plan& plan,
   Job job(options.execution);
   Lead lead;
   lead.count = plan.count;
-  if (!options.scanner) lead.pattern = find_pattern(items, options.item_masks, options.model, job);
+  // Neither scans nor distinct objects are views of one scene through one sensor.
+  if (!options.scanner && !is_of_edges(options.features))
+    lead.pattern = find_pattern(items, options.item_masks, options.model, job);
   if (is_series(options)) {
     lead.sample.grid = template_grid(items, options);
     return lead;

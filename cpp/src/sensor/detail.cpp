@@ -4,8 +4,7 @@
 #include <cmath>
 
 #include "image/filter.hpp"
-#include "image/values.hpp"
-#include "sensor/spectra.hpp"
+#include "sensor/sheet.hpp"
 #include "solve/refine.hpp"
 
 namespace congeal {
@@ -16,28 +15,15 @@ constexpr double kFine = 0.7, kCoarse = 2.5;  // The band that is kept, as blurs
 constexpr double kRedundancy = 8;
 // A richer model than a shift must find this much more moving energy.
 constexpr double kRicher = 1.05;
+// Of the moving energy.
 constexpr double kNearlyAll = 0.9;
 constexpr double kTolerance = 0.03;  // In pixels.
-
-Image seen_under(const Image& image, const Matrix& pose, float fill) {
-  const Matrix& frame_from_index = image.lattice.frame_from_index;
-  Image seen(image.lattice, 1, false);
-  sample(image, 0, frame_from_index.inverse() * pose * frame_from_index, image.lattice.shape, fill,
-         seen.channel(0));
-  return seen;
-}
-
-Image detail_of(const Image& sheet) {
-  Image band = blur(sheet, kFine);
-  values(band) -= values(blur(sheet, kCoarse));
-  zero_missing(band);
-  return band;
-}
 
 }  // namespace
 
 Details::Details(const Image& from, const Image& to)
-    : first_(detail_of(from)), second_(detail_of(to)) {
+    : first_(finer_than(blur(from, kFine), kCoarse)),
+      second_(finer_than(blur(to, kFine), kCoarse)) {
   values(second_) *=
       std::sqrt(values(first_).square().sum() / (values(second_).square().sum() + 1e-30f));
   Image change(first_.lattice, 1, false), total(first_.lattice, 1, false);
@@ -55,18 +41,17 @@ Details::Details(const Image& from, const Image& to)
 }
 
 Matrix Details::enrich(const Matrix& shift, Model model) const {
-  const Image &first = first_, &second = second_;
   const Family family(model, 2);
-  const Samples samples(0, first.lattice.spacing()[2], Image(first.lattice, 0, false));
+  const Samples samples(0, first_.lattice.spacing()[2], Image(first_.lattice, 0, false));
   Table table(samples, family, 1, {true, HUGE_VAL, kRedundancy});
-  Patches(seen_under(first, Matrix::Identity(), 0))
+  Patches(seen_under(first_, Matrix::Identity(), 0))
       .sample(samples, Matrix::Identity(), table.mean.data());
   std::copy_n(samples.mask(), samples.size(), table.weight.data());
   std::fill_n(table.count.data(), samples.size(), 1.f);
   table.prior.setConstant(1);
   Job job(kOneThread);
   table.differentiate(job);
-  const Patches moved(seen_under(second, Matrix::Identity(), 0));
+  const Patches moved(seen_under(second_, Matrix::Identity(), 0));
   const Matrix rich = refine(moved, {shift}, table, nullptr, {2}, kTolerance).pose;
   return values(moving(rich)).sum() > kRicher * std::abs(values(moving(shift)).sum()) ? rich
                                                                                       : shift;

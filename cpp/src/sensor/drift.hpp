@@ -10,6 +10,10 @@ namespace congeal {
 struct Drift {
   /// Whether the frames share hot pixels.
   bool hot = false;
+  /// Whether the pattern has other detail than those.
+  bool marked = false;
+  /// Whether the scene goes so far that the frames' mean is nearly all pattern.
+  bool far = false;
   /// Empty unless a scene moves behind more of a pattern than those.
   std::vector<Link> links;
 };

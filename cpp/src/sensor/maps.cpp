@@ -4,8 +4,6 @@
 #include <cmath>
 
 #include "core/median.hpp"
-#include "image/filter.hpp"
-#include "image/values.hpp"
 #include "sensor/spikes.hpp"
 
 namespace congeal {
@@ -13,17 +11,9 @@ namespace {
 
 // A change of brightness by less than this share of the spread within a sheet may be the scene's
 // own doing, and says little of the gain.
-constexpr double kLeastChange = 0.3;
-// Shading is what is left at about this many pixels a side.
-constexpr int kShadingSide = 12;
+constexpr float kLeastChange = 0.3f;
 // Each round adds this share of the mismatch, and this share of the last round's step.
-constexpr double kStep = 0.6, kMomentum = 0.6;
-
-Image zeros(const Lattice& lattice) {
-  Image image(lattice, 1, false);
-  values(image) = 0;
-  return image;
-}
+constexpr float kStep = 0.6f, kMomentum = 0.6f;
 
 // Fits a line, against the sheets' brightness, to the images that are added, pixel by pixel.
 class Regression {
@@ -37,7 +27,7 @@ class Regression {
     const Image& sheet = sheets[brightest];
     for (std::ptrdiff_t p = 0; p < sheet.size(); p += sheet.size() / 256 | 1)
       distances.push_back(std::abs(sheet.pixels[p] - levels_[brightest]));
-    ridge_ = std::fmax(std::pow(float(kLeastChange) * float(median(distances)), 2.f), 1e-20f);
+    ridge_ = std::fmax(std::pow(kLeastChange * float(median(distances)), 2.f), 1e-20f);
   }
 
   void add(const Image& image, std::size_t sheet) {
@@ -67,26 +57,7 @@ class Regression {
   float mean_, ridge_, added_ = 0, changes_ = 0;
 };
 
-// Smoothed until only the shading is left, and brought back to its size.
-void keep_shading(Image& image) {
-  const Shape& shape = image.lattice.shape;
-  const Image small = blur(
-      reduce(image, image.lattice.spacing()[2] * std::min(shape[1], shape[2]) / kShadingSide / 2),
-      1.5);
-  sample_spline(spline_coefficients(small), 0,
-                scaling((to_point(small.lattice.shape) - Point(0, 1, 1))
-                            .cwiseQuotient(to_point(shape) - Point(0, 1, 1))),
-                shape, image.channel(0));
-}
-
 }  // namespace
-
-float brightness(const Image& sheet) {
-  const auto pixels = values(sheet);
-  if (!sheet.has_missing) return pixels.mean();
-  return (pixels == pixels).select(pixels, 0).sum() /
-         std::max(float((pixels == pixels).count()), 1.f);
-}
 
 Image Maps::clear(const Image& sheet) const {
   Image cleared(sheet.lattice, 1, sheet.has_missing);
@@ -106,14 +77,10 @@ Maps hot_pixels(const std::vector<Image>& sheets) {
   return maps;
 }
 
-Maps plainly_fixed(const std::vector<Image>& sheets) {
-  const Maps hot = hot_pixels(sheets);
+Maps shared_at_rest(const std::vector<Image>& sheets) {
   Regression line(sheets);
-  for (std::size_t i = 0; i < sheets.size(); ++i) line.add(hot.clear(sheets[i]), i);
-  Maps maps = line.solve();
-  keep_shading(maps.offset), keep_shading(maps.gain);
-  values(maps.offset) += values(hot.offset);
-  return maps;
+  for (std::size_t i = 0; i < sheets.size(); ++i) line.add(sheets[i], i);
+  return line.solve();
 }
 
 void reconcile(const std::vector<Image>& sheets, const std::vector<Link>& links, int rounds,
@@ -138,7 +105,7 @@ void reconcile(const std::vector<Image>& sheets, const std::vector<Link>& links,
     }
     const Maps step = line.solve();
     for (const auto map : {&Maps::offset, &Maps::gain}) {
-      values(last.*map) = float(kStep) * values(step.*map) + float(kMomentum) * values(last.*map);
+      values(last.*map) = kStep * values(step.*map) + kMomentum * values(last.*map);
       values(maps.*map) += values(last.*map);
     }
   }

@@ -1,14 +1,11 @@
-// The pattern of one channel of one plane, which is called a sheet.
+// The pattern of one sheet.
 #pragma once
 
 #include <vector>
 
-#include "image/image.hpp"
+#include "sensor/sheet.hpp"
 
 namespace congeal {
-
-/// The mean of the pixels that are not missing; 0 if all are.
-float brightness(const Image& sheet);
 
 /// A sheet of brightness b holds the scene plus offset + b * gain. Dust and vignetting fade with
 /// the light, and hot pixels do not.
@@ -22,8 +19,8 @@ struct Maps {
 /// The spikes that every sheet has, at their mean height.
 Maps hot_pixels(const std::vector<Image>& sheets);
 
-/// Those, and shading too broad to be of use in a fit.
-Maps plainly_fixed(const std::vector<Image>& sheets);
+/// Those, and all else that the sheets share at rest, which includes a smear of the scene.
+Maps shared_at_rest(const std::vector<Image>& sheets);
 
 /// Two sheets that show one scene.
 struct Link {

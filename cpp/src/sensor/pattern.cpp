@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "image/defects.hpp"
-#include "image/values.hpp"
+#include "image/filter.hpp"
 #include "sensor/drift.hpp"
 
 namespace congeal {
@@ -14,7 +14,9 @@ namespace {
 constexpr int kShortestSide = 40;
 // The pattern comes from up to so many frames, or so many pixels a sheet.
 constexpr std::size_t kFewestFrames = 6, kMostFrames = 30, kMostPixels = 1 << 27;
-constexpr double kRounds = 12;
+// More rounds of `reconcile` mend no more fits. Shading has no detail finer than this blur.
+constexpr int kRounds = 12;
+constexpr double kSmooth = 2;
 // A frame that clearing makes this much rougher never had the pattern.
 constexpr float kMostRoughening = 2;
 
@@ -66,10 +68,23 @@ Reel choose(const Reel& all, std::size_t wanted) {
   return all.only(chosen);
 }
 
-float roughness(const Image& sheet) {
-  const auto pixels = values(sheet);
-  const auto steps = (pixels.head(sheet.size() - 1) - pixels.tail(sheet.size() - 1)).square();
-  return sheet.has_missing ? (steps == steps).select(steps, 0).sum() : steps.sum();
+// Each pixel's own value is estimated only if it must be, as its noise is then fixed too.
+Maps maps_of(const std::vector<Image>& sheets, const Drift& drift) {
+  Maps hot = hot_pixels(sheets);
+  if (drift.links.empty()) return hot;
+  Maps maps = shared_at_rest(sheets);
+  const auto apart_from_hot = [&](auto change) {
+    values(maps.offset) -= values(hot.offset);
+    change(maps.offset), change(maps.gain);
+    values(maps.offset) += values(hot.offset);
+  };
+  if (!drift.marked)
+    apart_from_hot(keep_shading);
+  else if (!drift.far)
+    apart_from_hot(keep_shading_and_stripes);
+  if (drift.marked || !drift.far) reconcile(sheets, drift.links, kRounds, maps);
+  if (!drift.marked) apart_from_hot([](Image& map) { map = blur(map, kSmooth); });
+  return maps;
 }
 
 }  // namespace
@@ -96,8 +111,7 @@ Pattern find_pattern(const std::vector<ImageView>& frames, const std::vector<Ima
   job.parallel_for(reel.sheets(), 100.0 * size, [&](std::ptrdiff_t index) {
     std::vector<Image> sheets;
     for (std::size_t i = 0; i < reel.size(); ++i) sheets.push_back(reel.sheet(i, int(index)));
-    Maps maps = drift.links.empty() ? hot_pixels(sheets) : plainly_fixed(sheets);
-    if (!drift.links.empty()) reconcile(sheets, drift.links, int(kRounds), maps);
+    const Maps maps = maps_of(sheets, drift);
     float* out = &pattern.values[kHeader + 2 * size * index];
     std::copy_n(maps.gain.channel(0), size, std::copy_n(maps.offset.channel(0), size, out));
   });

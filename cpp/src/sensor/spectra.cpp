@@ -5,7 +5,7 @@
 
 #include "core/median.hpp"
 #include "image/filter.hpp"
-#include "image/values.hpp"
+#include "sensor/sheet.hpp"
 
 namespace congeal {
 namespace {
@@ -22,10 +22,6 @@ constexpr double kBroad = 4;
 constexpr float kFade = 0.2f;
 // A place fades too if its fixed detail, over this blur, has so many times the usual power.
 constexpr double kSpeck = 1.5, kStrong = 4;
-
-auto grid_of(Image& image) {
-  return Eigen::ArrayXXf::Map(image.channel(0), image.lattice.shape[2], image.lattice.shape[1]);
-}
 
 Eigen::MatrixXf waves_along(int length) {
   const int count = int(kHighest / kTurn * length) + 1;
@@ -68,14 +64,6 @@ std::vector<Ring> rings_of(int rows, int cols, float pixel) {
   return rings;
 }
 
-Image detail_in(const Image& sheet, const Box& window, Spectra::Look look) {
-  Image detail = read(sheet.view(), {}, sheet.lattice, window, {Tone{}});
-  values(detail) -= values(blur(detail, kBroad));
-  zero_missing(detail);
-  if (look == Spectra::Look::past_blemishes) remove_stripes(detail);
-  return detail;
-}
-
 // Low where the frames have strong detail that hardly changes.
 Eigen::ArrayXXf weights_for(const std::vector<Image>& details, const Eigen::ArrayXf& contrasts) {
   Image mean(details[0].lattice, 1, false), change(mean.lattice, 1, false);
@@ -93,12 +81,6 @@ Eigen::ArrayXXf weights_for(const std::vector<Image>& details, const Eigen::Arra
 }
 
 }  // namespace
-
-void remove_stripes(Image& sheet) {
-  auto grid = grid_of(sheet);
-  grid.colwise() -= grid.rowwise().mean().eval();
-  grid.rowwise() -= grid.colwise().mean().eval();
-}
 
 Eigen::MatrixXd covariance_of(const Eigen::ArrayXXcf& values) {
   const auto parts = Eigen::MatrixXf::Map(reinterpret_cast<const float*>(values.data()),
@@ -118,7 +100,9 @@ Spectra::Spectra(const std::vector<Image>& sheets, int side, Look look)
   const Box window{{0, (shape[1] - rows) / 2, (shape[2] - cols) / 2}, {1, rows, cols}};
   std::vector<Image> details;
   for (std::size_t i = 0; i < sheets.size(); ++i) {
-    details.push_back(detail_in(sheets[i], window, look));
+    details.push_back(
+        finer_than(read(sheets[i].view(), {}, sheets[i].lattice, window, {Tone{}}), kBroad));
+    if (look == Look::past_blemishes) remove_stripes(details[i]);
     contrasts[i] = std::sqrt(values(details[i]).square().mean() + 1e-20f);
   }
   Eigen::ArrayXXf weights = taper(cols).matrix() * taper(rows).matrix().transpose();

@@ -22,9 +22,6 @@ struct Ring {
   Eigen::MatrixXd covariance;
 };
 
-/// Takes off the mean of each row and of each column.
-void remove_stripes(Image& sheet);
-
 /// The real part of the mean of a[i] * conj(a[j]) over the rows.
 Eigen::MatrixXd covariance_of(const Eigen::ArrayXXcf& values);
 
