@@ -1,8 +1,8 @@
 """Run the benchmarks: python -m bench [GROUP ...] [--write].
 
 A group is a module in bench/cases with a function `cases`, and perhaps `summary`, which turns the
-rows of its cases into a last row. With --write, its table replaces the one between its markers in
-docs/benchmarks*.md.
+rows of its cases into a last row. A group that compares no contenders has `rows` instead. With
+--write, its table replaces the one between its markers in docs/.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from bench import data, harness
 from pycongeal._options import thread_count
 
 HERE = Path(__file__).parent
-PAGES = sorted(HERE.parent.glob("docs/benchmarks*.md"))
+PAGES = sorted(HERE.parent.glob("docs/*.md"))
 
 
 def figure(value: float) -> str:
@@ -33,10 +33,14 @@ def table(group: str, thread_counts: list[int], only: str) -> str:
         lines.append(f"| {' | '.join(cells)} |")
         print(lines[-1], flush=True)
 
+    module, measured = importlib.import_module(f"bench.cases.{group}"), {}
+    if hasattr(module, "rows"):
+        for cells in module.rows(only):
+            emit(*cells)
+        return "\n".join(lines)
     timings = [f"ms, {n} thread{'s' * (n > 1)} (ratio)" for n in thread_counts]
     emit("Case", "Method", "Quality", *timings, "Peak MB")
     emit("---", "---", "---", *["---:"] * (len(timings) + 1))
-    module, measured = importlib.import_module(f"bench.cases.{group}"), {}
     for case in module.cases():
         if only not in case.name:
             continue
@@ -62,7 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(groups))
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--write", action="store_true", help="update docs/benchmarks*.md")
+    choice.add_argument("--write", action="store_true", help="update the tables in docs/")
     choice.add_argument("--only", default="", help="run the cases with this in their name")
     arguments = parser.parse_args()
     for group in arguments.groups or groups:
@@ -74,4 +78,5 @@ def main() -> None:
             page.write_text(f"{before}{start}\n{text}\n{end}{after}")
 
 
-main()
+if __name__ == "__main__":
+    main()

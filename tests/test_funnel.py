@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -158,6 +159,13 @@ def test_saving_and_pickling_change_nothing(saved):
     for copy in (pc.Funnel.load(path), pickle.loads(pickle.dumps(funnel))):
         np.testing.assert_array_equal(copy.align(images).aligned, funnel.align(images).aligned)
     assert "sift" in repr(funnel)
+
+
+def test_a_released_file_aligns_as_it_did():
+    folder = Path(__file__).with_name("released")
+    with np.load(folder / "funnel-1-items.npz") as known:
+        found = pc.Funnel.load(folder / "funnel-1.npz").align(known["items"])
+        np.testing.assert_allclose(found.transforms, known["matrices"], atol=0.01)
 
 
 def test_items_of_the_wrong_kind(saved):

@@ -4,7 +4,6 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from pycongeal import points
 from pycongeal._align import align, align_many
 from pycongeal._align_result import AlignResult
 from pycongeal._anchors import Anchors, Located, find_anchors
@@ -21,11 +20,12 @@ from pycongeal._result import CongealResult
 from pycongeal._signal_result import SignalResult
 from pycongeal._signals import congeal_signals
 from pycongeal._status import AlignmentError, Status
+from pycongeal._stream.lazy import Lazy
 from pycongeal._transform import Transform
 from pycongeal._warp import warp
 
 if TYPE_CHECKING:
-    from pycongeal import io
+    from pycongeal import io, points
 
 __all__ = [
     "AlignResult",
@@ -36,6 +36,7 @@ __all__ = [
     "CongealResult",
     "Drift",
     "Funnel",
+    "Lazy",
     "Located",
     "MosaicResult",
     "OneShotClassifier",
@@ -59,6 +60,6 @@ __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name == "io":
-        return import_module("pycongeal.io")
+    if name in ("io", "points"):
+        return import_module(f"pycongeal.{name}")
     raise AttributeError(f"module 'pycongeal' has no attribute {name!r}")

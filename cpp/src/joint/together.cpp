@@ -1,5 +1,6 @@
 #include "joint/together.hpp"
 
+#include "core/median.hpp"
 #include "joint/common_ground.hpp"
 #include "joint/funnel.hpp"
 #include "joint/inputs.hpp"
@@ -20,16 +21,20 @@ constexpr double kEdgeTolerance = 0.25;
 // Steps below this share of the error that noise causes are not worth taking.
 constexpr double kErrorShare = 0.3;
 // No more pixels are sampled than it takes to bring that error down to this.
-constexpr double kWantedError = 0.007;
+constexpr double kWantedError = 0.008;
 constexpr double kFewestSamples = 1 << 15;
 // If less of a level's detail than this is signal, the next finer level would only add noise.
 constexpr double kLeastSignal = 0.4;
+// A level is skipped where the one above has an error this small, and this much signal.
+constexpr double kLeapError = 0.015, kLeapSignal = 0.95;
+// A slip through this share of a stack's planes must beat none by more than the second share.
+constexpr double kMostSlip = 0.2, kAsGood = 0.97;
 // Below this score, the scans of different people have no finer detail in common.
 constexpr double kLeastLikeness = 0.7;
 
-double tolerance_below(int level, const Precision& precision) {
+double tolerance_at(int level, const Precision& precision) {
   const double noise = std::min(kErrorShare * 2 * precision.error, kShiftTolerance);
-  return std::max(level == 1 ? kFineTolerance : kCoarseTolerance, noise);
+  return std::max(level == 0 ? kFineTolerance : kCoarseTolerance, noise);
 }
 
 // Ends a stage, keeps its model, and appends its entropies after shifting the earlier ones to meet
@@ -64,7 +69,9 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
     result.funnel.centres = codebook.centres, result.funnel.sharpness = codebook.sharpness;
   }
 
-  for (int level = coarsest; shard.members().size() >= 2; --level) {
+  result.funnel.staggered = !options.scanner && !of_edges;
+  while (shard.members().size() >= 2) {
+    const int level = samples.level();
     Recipe recipe(result.features, options.criterion, shard.two_level());
     if (options.features == Features::automatic && recipe.features == Features::intensity) {
       recipe.loss.tail *= 3;  // The residuals were found to be noise, with few outliers.
@@ -99,18 +106,20 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
                evenly_lit(shard, overview, job)) {
       result.features = Features::intensity;
     }
-    tolerance = tolerance_below(level, precision);
-    const double share = std::pow(precision.error / kWantedError, 2);
-    samples = level > judged ? whole(judged)
-                             : focus(samples, precision.information.data(), {share, kFewestSamples},
-                                     wanted(level - 1));
+    const bool sharp = precision.error < kLeapError && precision.signal > kLeapSignal;
+    const int next = level - (sharp && level <= judged && level % 2 == 0 ? 2 : 1);
+    tolerance = tolerance_at(next, precision);
+    const Budget needs{std::pow(precision.error / kWantedError, 2), kFewestSamples,
+                       result.funnel.staggered && next == 0};
+    samples = level > judged
+                  ? whole(judged)
+                  : focus(samples, precision.information.data(), needs, next, wanted(next));
+    if (result.funnel.staggered) samples.stagger();
   }
   verdict.report(shard.items, constrained, options.reference, result);
 }
 
-}  // namespace
-
-CongealResult fit_shard(Shard& shard, const Frame& frame, const CongealOptions& options, Job& job) {
+CongealResult fit_once(Shard& shard, const Frame& frame, const CongealOptions& options, Job& job) {
   CongealResult result;
   result.grid = frame.grid();
   result.features = options.features != Features::automatic ? options.features
@@ -126,6 +135,56 @@ CongealResult fit_shard(Shard& shard, const Frame& frame, const CongealOptions& 
     result.starts.push_back(frame.transform(item.placement, Matrix::Identity()));
     result.transforms.push_back(stays ? result.starts[i]
                                       : frame.transform(item.placement, item.pose * to_output));
+  }
+  return result;
+}
+
+std::size_t count_ok(const Alignments& fit) {
+  return std::count(fit.status.begin(), fit.status.end(), Status::ok);
+}
+
+// Whether some item has gone a good part of the way through a thin stack's planes.
+bool has_slipped(const Shard& shard, const Frame& frame, unsigned through) {
+  const int axis = std::ilogb(through);
+  const Eigen::Matrix3d steps = frame.lattice(0).frame_from_index.topLeftCorner<3, 3>();
+  return std::any_of(shard.items.begin(), shard.items.end(), [&](const Item& item) {
+    const Matrix pose = item.pose * shard.limits.anchor.inverse();
+    const Point moved = steps.inverse() * map_point(pose, Point::Zero());
+    return std::abs(moved[axis]) > kMostSlip * frame.grid().shape[axis];
+  });
+}
+
+}  // namespace
+
+CongealResult fit_shard(Shard& shard, const Frame& frame, CongealOptions options, Job& job) {
+  CongealResult result = fit_once(shard, frame, options, job);
+  const auto try_instead = [&](const CongealOptions& other) {
+    std::vector<Matrix> poses;
+    for (const Item& item : shard.items) poses.push_back(item.pose);
+    shard.start_over(limits_of(frame, other.bounds, family_of(frame.grid(), other)));
+    CongealResult tried = fit_once(shard, frame, other, job);
+    const bool failed = 2 * count_ok(result) <= poses.size();
+    if (count_ok(tried) >= count_ok(result) &&
+        (failed || median(tried.scores) > kAsGood * median(result.scores))) {
+      result = std::move(tried), options = other;
+    } else {
+      for (std::size_t i = 0; i < poses.size(); ++i) shard.items[i].pose = poses[i];
+    }
+  };
+  // Planes that are all alike leave the shift through them open, and then it does not matter.
+  const unsigned through = shift_through(frame.grid(), options) & ~options.locked;
+  if (through && family_of(frame.grid(), options).size() > 1 &&
+      (2 * count_ok(result) <= shard.items.size() || has_slipped(shard, frame, through))) {
+    CongealOptions flat = options;
+    flat.locked |= through;
+    try_instead(flat);
+  }
+  // Local contrast makes as much of noise as of the one object that a series may show.
+  if (!result.funnel.standard.coherent && options.ordered &&
+      options.features == Features::automatic) {
+    CongealOptions grey = options;
+    grey.features = Features::intensity;
+    try_instead(grey);
   }
   job.reach(1);
   return result;

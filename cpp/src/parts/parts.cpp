@@ -13,6 +13,12 @@
 namespace congeal {
 namespace {
 
+// A funnel pays for a series that is so many times as long as its sample.
+constexpr std::size_t kLeastSaving = 2;
+// Members step until the last of them has settled, and an item of a funnel only until it has. Scans
+// that stop at this share of the tolerance end as close as the members do.
+constexpr double kScanToleranceShare = 0.1;
+
 // The options for some of a set's items, among which the reference may not be.
 CongealOptions among(const std::vector<ImageView>& items, const Indices& indices,
                      CongealOptions options) {
@@ -63,12 +69,19 @@ Lead fit_sample(const std::vector<ImageView>& items, const Plan& plan,
   // Neither scans nor distinct objects are views of one scene through one sensor.
   if (!options.scanner && !is_of_edges(options.features))
     lead.pattern = find_pattern(items, options.item_masks, options.model, job);
-  if (is_series(options)) {
-    lead.sample.grid = template_grid(items, options);
-    return lead;
+  CongealResult& fit = lead.sample;
+  if (!is_series(options)) {
+    fit = fit_together(clear(items, options.item_masks, lead.pattern, job).views, options);
+    if (options.scanner && !fit.funnel.steps.empty() && items.size() < plan.count)
+      fit.funnel.steps.back().tolerance *= kScanToleranceShare;
+  } else {
+    fit.grid = template_grid(items, options);
+    if (plan.count < kLeastSaving * items.size() || options.scanner) return lead;
+    auto steady = fit_if_steady(clear(items, options.item_masks, lead.pattern, job).views,
+                                plan.sample, fit.grid, options, job);
+    if (!steady || !steady->funnel.standard.coherent) return lead;
+    fit = std::move(*steady);
   }
-  static_cast<CongealResult&>(lead.sample) =
-      fit_together(clear(items, options.item_masks, lead.pattern, job).views, options);
   lead.sample.indices = plan.sample;
   return lead;
 }
@@ -80,7 +93,7 @@ Part fit_part(const std::vector<ImageView>& items, const Indices& indices, const
   Job job(options.execution);
   const Cleared cleared = clear(items, options.item_masks, lead.pattern, job);
   Part part;
-  if (is_series(options)) {
+  if (lead.sample.indices.empty()) {
     part = fit_stretch(cleared.views, indices, lead.count, lead.sample.grid, options);
   } else {
     static_cast<Alignments&>(part) =
@@ -95,7 +108,7 @@ Part fit_part(const std::vector<ImageView>& items, const Indices& indices, const
 
 CongealResult join_parts(const Lead& lead, const std::vector<Part>& parts,
                          const CongealOptions& options) {
-  std::size_t count = lead.sample.indices.size();
+  std::size_t count = is_series(options) ? 0 : lead.sample.indices.size();
   for (const Part& part : parts) count += part.indices.size();
   require(count == lead.count, "the parts hold ", count, " of the set's ", lead.count, " items");
   CongealResult result = lead.sample;
@@ -103,9 +116,9 @@ CongealResult join_parts(const Lead& lead, const std::vector<Part>& parts,
 
   result.transforms.resize(count), result.starts.resize(count);
   result.status.resize(count), result.scores.resize(count);
-  gather(lead.sample, result);
   for (const Part& part : parts) gather(part, result);
-  if (is_series(options)) {
+  gather(lead.sample, result);
+  if (lead.sample.indices.empty()) {
     join_stretches(parts, options, result);
   } else if (!options.reference && !is_bounded(options.bounds)) {
     reframe(mean_pose(result, options), result);

@@ -20,21 +20,22 @@ struct Quota {
 };
 
 // A template of n items has 1 / n of their noise, so more of them would gain little.
-constexpr Quota kSampleOfImages{1 << 24, 32, 1024}, kSampleOfVolumes{1 << 26, 24, 1024};
+constexpr Quota kSampleOfImages{1 << 23, 32, 1024}, kSampleOfVolumes{1 << 26, 24, 1024};
 // Edges have so many channels that a large set falls out of the cache in every sweep. The models of
 // this many faces align others within 2% as well as those of 300 do.
 constexpr std::size_t kMostEdgeItems = 64;
 constexpr Quota kPart{1 << 25, 16, 1 << 16}, kStretch{1 << 25, 8, 1024};
 constexpr std::size_t kSampledPairs = 16;
 
-// One at random from each of `size` equal stretches, so that no period of the set is met.
+// One at random from each of `size` equal stretches, so that no period of the set is met. The set
+// takes its frame from its first item, so that is among them, unless the reference takes its place.
 Indices spread_over(std::size_t count, std::size_t size, std::optional<int> reference) {
   Random random(count);
   Indices sample;
   for (std::size_t k = 0; k < size; ++k) {
     const std::size_t first = k * count / size, length = (k + 1) * count / size - first;
     const bool holds = reference && std::size_t(*reference) - first < length;
-    sample.push_back(holds ? *reference : first + random.below(int(length)));
+    sample.push_back(holds ? *reference : k ? first + random.below(int(length)) : 0);
   }
   return sample;
 }
@@ -42,7 +43,7 @@ Indices spread_over(std::size_t count, std::size_t size, std::optional<int> refe
 // Frames all along a series, each with a later one. However fast the scene moves, some of those
 // pairs overlap and yet differ.
 Indices pairs_along(std::size_t count, std::optional<int> reference) {
-  Indices sample;
+  Indices sample{count - 1};
   if (reference) sample.push_back(*reference);
   for (std::size_t k = 0; k < kSampledPairs; ++k) {
     const std::size_t first = k * count / kSampledPairs, length = count / kSampledPairs + 1;
