@@ -74,9 +74,9 @@ def test_colour_masks_and_units():
 def test_thin_stacks_that_also_drift_in_depth():
     rng, shape = np.random.default_rng(3), (6, 96, 112)
     poses = np.tile(np.eye(4), (8, 1, 1))
-    poses[:, :3, 3] = np.linspace(-1, 1, 8)[:, None] * [0.8, 3, -5]
+    poses[:, :3, 3] = np.linspace(-1, 1, 8)[:, None] * [1.2, 3, -5]
     scene, fixed = (
-        planted.texture((12, 120, 140), rng),
+        planted.texture((14, 120, 140), rng),
         sensor.pattern(sensor.KINDS, shape[1:], rng),
     )
     frames = sensor.film(scene, poses, shape, fixed, rng, 0.03)

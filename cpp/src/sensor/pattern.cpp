@@ -115,6 +115,12 @@ Pattern find_pattern(const std::vector<ImageView>& frames, const std::vector<Ima
     float* out = &pattern.values[kHeader + 2 * size * index];
     std::copy_n(maps.gain.channel(0), size, std::copy_n(maps.offset.channel(0), size, out));
   });
+  // Links lie in the plane, so maps of its own would hide a plane's drift in depth.
+  for (int c = 0; c < frames[0].channels && shape[0] > 1 && !drift.links.empty(); ++c) {
+    auto planes = Eigen::ArrayXXf::Map(&pattern.values[kHeader + 2 * size * c * shape[0]], 2 * size,
+                                       shape[0]);
+    planes.colwise() = planes.rowwise().mean().eval();
+  }
   return pattern;
 }
 
