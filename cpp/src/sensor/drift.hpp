@@ -8,7 +8,7 @@
 namespace congeal {
 
 struct Drift {
-  /// Whether the frames share hot pixels.
+  /// Whether the frames share hot pixels or columns.
   bool hot = false;
   /// Whether the pattern has other detail than those.
   bool marked = false;

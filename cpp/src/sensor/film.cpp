@@ -49,7 +49,8 @@ Film::Film(const Reel& reel, const Group& group) : levels(1) {
   }
   double energy = 0;
   for (const Spike& spike : shared) energy += spike.height * spike.height;
-  hot = energy > kHot * roughness(levels[0][0]);
+  hot =
+      energy > kHot * roughness(levels[0][0]) || share_stripes(levels[0].front(), levels[0].back());
   for (int side = std::min(reel.shape()[1], reel.shape()[2]); (side /= 2) >= kShortestSide;) {
     std::vector<Image> halves;
     for (const Image& sheet : levels.back()) halves.push_back(halve(sheet, {1, 2, 2}));

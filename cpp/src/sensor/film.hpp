@@ -33,7 +33,7 @@ struct Sighting {
 /// A few frames in grey, without their spikes, at pixel sizes that double.
 struct Film {
   std::vector<std::vector<Image>> levels;
-  /// Whether they share enough spikes to matter.
+  /// Whether they share enough spikes, or stripes, to matter.
   bool hot;
 
   Film(const Reel& reel, const Group& group);

@@ -12,6 +12,8 @@ namespace {
 // A change of brightness by less than this share of the spread within a sheet may be the scene's
 // own doing, and says little of the gain.
 constexpr float kLeastChange = 0.3f;
+// As a blur in pixels. Broader stripes may be the scene's.
+constexpr double kWidestStripe = 3;
 // Each round adds this share of the mismatch, and this share of the last round's step.
 constexpr float kStep = 0.6f, kMomentum = 0.6f;
 
@@ -65,7 +67,7 @@ Image Maps::clear(const Image& sheet) const {
   return cleared;
 }
 
-Maps hot_pixels(const std::vector<Image>& sheets) {
+Maps blemishes(const std::vector<Image>& sheets) {
   Image least = zeros(sheets[0].lattice), mean = zeros(least.lattice);
   values(least) = values(sheets[0]);
   for (const Image& sheet : sheets) {
@@ -74,6 +76,10 @@ Maps hot_pixels(const std::vector<Image>& sheets) {
   }
   Maps maps{zeros(mean.lattice), zeros(mean.lattice)};
   restore_spikes(common_spikes(lift_spikes(mean), lift_spikes(least)), 0, 1, maps.offset);
+  if (share_stripes(sheets.front(), sheets.back())) {
+    Image fine = finer_than(mean, kWidestStripe);
+    grid_of(maps.offset).colwise() += grid_of(fine).rowwise().mean();
+  }
   return maps;
 }
 

@@ -16,8 +16,8 @@ struct Maps {
   Image clear(const Image& sheet) const;
 };
 
-/// The spikes that every sheet has, at their mean height.
-Maps hot_pixels(const std::vector<Image>& sheets);
+/// What no lens has formed: the spikes that every sheet has, and the fine part of shared stripes.
+Maps blemishes(const std::vector<Image>& sheets);
 
 /// Those, and all else that the sheets share at rest, which includes a smear of the scene.
 Maps shared_at_rest(const std::vector<Image>& sheets);

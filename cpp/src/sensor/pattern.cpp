@@ -70,7 +70,7 @@ Reel choose(const Reel& all, std::size_t wanted) {
 
 // Each pixel's own value is estimated only if it must be, as its noise is then fixed too.
 Maps maps_of(const std::vector<Image>& sheets, const Drift& drift) {
-  Maps hot = hot_pixels(sheets);
+  Maps hot = blemishes(sheets);
   if (drift.links.empty()) return hot;
   Maps maps = shared_at_rest(sheets);
   const auto apart_from_hot = [&](auto change) {

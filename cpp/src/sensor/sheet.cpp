@@ -10,6 +10,9 @@ namespace {
 
 // Shading is what is left at about this many pixels a side.
 constexpr int kShadingSide = 12;
+// Steps between independent columns correlate by -0.5 with the next. Stripes must be alike by the
+// second number, and make up the third share of the roughness.
+constexpr float kWhiteSteps = -0.3f, kSameStripes = 0.8f, kStriped = 0.05f;
 
 }  // namespace
 
@@ -39,6 +42,20 @@ float roughness(const Image& sheet) {
   const auto pixels = values(sheet);
   const auto steps = (pixels.head(sheet.size() - 1) - pixels.tail(sheet.size() - 1)).square();
   return sheet.has_missing ? (steps == steps).select(steps, 0).sum() : steps.sum();
+}
+
+bool share_stripes(const Image& first, const Image& second) {
+  const int rows = first.lattice.shape[1], cols = first.lattice.shape[2];
+  const auto steps = [&](const Image& sheet) -> Eigen::VectorXf {
+    const Eigen::VectorXf means = Eigen::MatrixXf::Map(sheet.channel(0), cols, rows) *
+                                  Eigen::VectorXf::Constant(rows, 1.f / rows);
+    return means.tail(cols - 1) - means.head(cols - 1);
+  };
+  const Eigen::VectorXf own = steps(first);
+  const float power = own.squaredNorm();
+  return own.head(cols - 2).dot(own.tail(cols - 2)) < kWhiteSteps * power &&
+         own.normalized().dot(steps(second).normalized()) > kSameStripes &&
+         power * rows > kStriped * roughness(first);
 }
 
 Image finer_than(const Image& sheet, double sigma) {

@@ -19,6 +19,10 @@ float brightness(const Image& sheet);
 /// The sum of the squared steps from pixel to pixel.
 float roughness(const Image& sheet);
 
+/// Whether both have the same columns, which differ each from the next as no image from a lens
+/// does.
+bool share_stripes(const Image& first, const Image& second);
+
 /// The sheet less its blur by `sigma` pixels, and 0 where it is missing.
 Image finer_than(const Image& sheet, double sigma);
 /// Takes off the mean of each row and of each column.
