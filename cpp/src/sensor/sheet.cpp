@@ -47,14 +47,15 @@ float roughness(const Image& sheet) {
 bool share_stripes(const Image& first, const Image& second) {
   const int rows = first.lattice.shape[1], cols = first.lattice.shape[2];
   const auto steps = [&](const Image& sheet) -> Eigen::VectorXf {
-    const Eigen::VectorXf means = Eigen::MatrixXf::Map(sheet.channel(0), cols, rows) *
-                                  Eigen::VectorXf::Constant(rows, 1.f / rows);
+    const auto grid = Eigen::MatrixXf::Map(sheet.channel(0), cols, rows);
+    Eigen::VectorXf means = Eigen::VectorXf::Zero(cols);
+    for (int y = 0; y < rows; ++y) means += grid.col(y) / rows;
     return means.tail(cols - 1) - means.head(cols - 1);
   };
-  const Eigen::VectorXf own = steps(first);
+  const Eigen::VectorXf own = steps(first), other = steps(second);
   const float power = own.squaredNorm();
   return own.head(cols - 2).dot(own.tail(cols - 2)) < kWhiteSteps * power &&
-         own.normalized().dot(steps(second).normalized()) > kSameStripes &&
+         own.dot(other) > kSameStripes * own.norm() * other.norm() &&
          power * rows > kStriped * roughness(first);
 }
 
