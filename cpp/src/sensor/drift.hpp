@@ -8,8 +8,12 @@
 namespace congeal {
 
 struct Drift {
-  /// Whether the frames share hot pixels.
+  /// Whether the frames share hot pixels or columns.
   bool hot = false;
+  /// Whether the pattern has other detail than those.
+  bool marked = false;
+  /// Whether the scene goes so far that the frames' mean is nearly all pattern.
+  bool far = false;
   /// Empty unless a scene moves behind more of a pattern than those.
   std::vector<Link> links;
 };
