@@ -59,6 +59,14 @@ def test_streamed_verbs_write_what_they_would_in_memory(source):
                 assert held[file] == streamed[file], file
 
 
+def test_pages_of_different_sizes_come_out_at_one():
+    with tifffile.TiffWriter("pages.tif") as writer:
+        for index, frame in enumerate(FRAMES):
+            writer.write(frame[: 40 - index % 2], metadata=None)
+    assert run("congeal pages.tif -o out --memory 8kB --shape 36 44") == 0
+    assert tifffile.imread("out/aligned/pages.tif").shape == (8, 36, 44)
+
+
 @pytest.mark.parametrize(("name", "slope"), [("bold.nii", 1), ("bold.nii.gz", 0.5)])
 def test_a_series_of_scans_is_written_volume_by_volume(name, slope):
     series = heads.series([heads.pose(seed, 2, 2) for seed in range(4)])

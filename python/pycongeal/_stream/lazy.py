@@ -128,6 +128,9 @@ class Joined(Sequence[Array]):
     def __iter__(self) -> Iterator[Array]:
         return chain.from_iterable(self.stacks)
 
+    def __repr__(self) -> str:
+        return f"Joined({len(self)} items)"
+
     def between(self, start: int, stop: int) -> list[Stack]:
         """Return the stacks that begin with one of those items."""
         return self.stacks[bisect_left(self._starts, start) : bisect_left(self._starts, stop)]

@@ -73,7 +73,8 @@ class Pixels(NamedTuple):
         blocks = [
             upright(block, orientation, self.axes.index("Y")) for block in self._read(workers)
         ]
-        layout = Layout(blocks[0].shape, axes or self.axes)
+        shape = blocks[0].shape if self.shape else (len(blocks), *blocks[0].shape[1:])
+        layout = Layout(shape, axes or self.axes)
         return layout, [layout.split(block) for block in blocks]
 
     def _read(self, workers: int) -> list[Array]:
