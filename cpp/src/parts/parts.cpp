@@ -69,14 +69,14 @@ Lead fit_sample(const std::vector<ImageView>& items, const Plan& plan,
   if (!options.scanner) lead.pattern = find_pattern(items, options.item_masks, options.model, job);
   CongealResult& fit = lead.sample;
   if (!is_series(options)) {
-    fit = fit_together(clear(items, lead.pattern, job).views, options);
+    fit = fit_together(clear(items, options.item_masks, lead.pattern, job).views, options);
     if (options.scanner && !fit.funnel.steps.empty() && items.size() < plan.count)
       fit.funnel.steps.back().tolerance *= kScanToleranceShare;
   } else {
     fit.grid = template_grid(items, options);
     if (plan.count < kLeastSaving * items.size() || options.scanner) return lead;
-    auto steady =
-        fit_if_steady(clear(items, lead.pattern, job).views, plan.sample, fit.grid, options, job);
+    auto steady = fit_if_steady(clear(items, options.item_masks, lead.pattern, job).views,
+                                plan.sample, fit.grid, options, job);
     if (!steady || !steady->funnel.standard.coherent) return lead;
     fit = std::move(*steady);
   }
@@ -89,7 +89,7 @@ Part fit_part(const std::vector<ImageView>& items, const Indices& indices, const
   const CongealOptions options = among(items, indices, given);
   const Funnel& funnel = lead.sample.funnel;
   Job job(options.execution);
-  const Cleared cleared = clear(items, lead.pattern, job);
+  const Cleared cleared = clear(items, options.item_masks, lead.pattern, job);
   Part part;
   if (lead.sample.indices.empty()) {
     part = fit_stretch(cleared.views, indices, lead.count, lead.sample.grid, options);

@@ -1,0 +1,19 @@
+// Whether a scene drifts behind a pattern, and how.
+#pragma once
+
+#include "core/parallel.hpp"
+#include "sensor/maps.hpp"
+#include "sensor/reel.hpp"
+
+namespace congeal {
+
+struct Drift {
+  /// Whether the frames share hot pixels.
+  bool hot = false;
+  /// Empty unless a scene moves behind more of a pattern than those.
+  std::vector<Link> links;
+};
+
+Drift find_drift(const Reel& reel, Model model, Job& job);
+
+}  // namespace congeal
