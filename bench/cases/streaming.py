@@ -22,13 +22,18 @@ SHARE = float(os.environ.get("BENCH_SHARE", 1))
 GRID = (large.SIDE, large.SIDE)
 
 
-def timed(call, repeats=1):
+def timed(call, repeats=1, clock=time.perf_counter):
     """The best time of a call, and its result."""
     best = np.inf
     for _ in range(repeats):
-        start, result = time.perf_counter(), call()
-        best = min(best, time.perf_counter() - start)
+        start, result = clock(), call()
+        best = min(best, clock() - start)
     return best, result
+
+
+def on_one_thread(function, *arguments, repeats=2, **options):
+    """The best processor time of a call, and its result."""
+    return timed(partial(function, *arguments, workers=1, **options), repeats, time.process_time)
 
 
 def apart(one, other) -> float:
@@ -114,10 +119,10 @@ def streamed(folder):
         ("600 PNG files", pictures, "100MB", {"model": "rigid"}),
         ("an .npy of 20,000 digits", folder / "digits.npy", "20MB", {}),
     ]:
-        read = timed(partial(pc.io.read_images, source), 3)[0]
-        held, one = timed(partial(pc.congeal, source, **options), 3)
+        read = on_one_thread(pc.io.read_images, source)[0]
+        held, one = on_one_thread(pc.congeal, source, **options)
         out = np.zeros_like(one.aligned)
-        spent, other = timed(partial(pc.congeal, source, memory=memory, out=out, **options), 3)
+        spent, other = on_one_thread(pc.congeal, source, memory=memory, out=out, **options)
         yield (
             f"Streamed in {memory}: {name}",
             f"{spent:.2f} s, against {held:.2f} s if it is held, of which {read:.2f} s are to read "
@@ -127,8 +132,8 @@ def streamed(folder):
 
 def million(_folder):
     few, many = digits(10_000), digits(round(1_000_000 * SHARE))
-    small = timed(lambda: pc.congeal(few), 3)[0] / len(few)
-    big = timed(lambda: pc.congeal(many))[0] / len(many)
+    small = on_one_thread(pc.congeal, few, repeats=3)[0] / len(few)
+    big = on_one_thread(pc.congeal, many, repeats=1)[0] / len(many)
     yield (
         f"{len(many):,} digits of 28 x 28",
         f"{1e6 * big:.0f} us each, {big / small:.2f}x the {1e6 * small:.0f} us at 10,000",
