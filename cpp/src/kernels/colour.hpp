@@ -20,23 +20,31 @@ struct Row {
 /// A pixel of bytes fits a lane.
 template <int Channels>
 void mix_colours(const Sampler<std::uint8_t, 2>& strip, const Row<std::uint8_t>& row) {
-  alignas(64) std::int32_t corners[4][kStrip], mixed[kStrip];
+  // The two pixels of each row, each in a word. For 3 channels the second word starts a byte early,
+  // so as to read nothing beyond its pixel.
+  alignas(64) Pair<std::int32_t> pairs[2][kStrip];
+  alignas(64) std::int32_t mixed[kStrip];
   const int width = (row.count + kLanes - 1) / kLanes * kLanes;
   const std::uint8_t* rows[] = {strip.pixels, strip.pixels + strip.next(1)};
   for (int k = 0; k < width; ++k) {
     const ptrdiff_t at = opaque(strip.offsets[row.first + k]);
     for (int r = 0; r < 2; ++r) {
-      corners[2 * r][k] = load<std::int32_t>(rows[r] + at);
-      // It ends where the right pixel does, so as to read nothing beyond.
-      corners[2 * r + 1][k] = load<std::int32_t>(rows[r] + at + 2 * Channels - 4);
+      const auto both = Channels == 4
+                            ? load<std::uint64_t>(rows[r] + at)
+                            : load<std::uint32_t>(rows[r] + at) |
+                                  std::uint64_t{load<std::uint32_t>(rows[r] + at + 2)} << 32;
+      memcpy(&pairs[r][k], &both, sizeof both);
     }
   }
   for (int k = 0; k < width; k += kLanes) {
     const auto in_view = load(row.outside + row.first + k) < row.reach;
+    const Ints corners[] = {every_other<0, int>(&pairs[0][k]), every_other<1, int>(&pairs[0][k]),
+                            every_other<0, int>(&pairs[1][k]), every_other<1, int>(&pairs[1][k])};
     Ints packed{};
+#pragma GCC unroll 4
     for (int c = Channels - 1; c >= 0; --c) {
       const auto byte = [&](int corner, int place) {
-        return convert_lanes<Floats>(load<Ints>(&corners[corner][k]) >> 8 * place & 255);
+        return convert_lanes<Floats>(corners[corner] >> 8 * place & 255);
       };
       const Floats value = strip.mix_rows(strip.fractions_at(row.first + k), [&](int r) {
         return Pair<Floats>{byte(2 * r, c), byte(2 * r + 1, c + 4 - Channels)};
@@ -46,6 +54,7 @@ void mix_colours(const Sampler<std::uint8_t, 2>& strip, const Row<std::uint8_t>&
     }
     store(mixed + k, packed);
   }
+  if (Channels == 4) return void(memcpy(row.out, mixed, 4 * row.count));
   // Each store spills into the next pixel, until the last.
   for (int k = 0; k + 1 < row.count; ++k) memcpy(row.out + Channels * k, mixed + k, 4);
   memcpy(row.out + Channels * (row.count - 1), mixed + row.count - 1, Channels);

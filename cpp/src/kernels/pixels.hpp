@@ -124,6 +124,23 @@ const T* row_of(const Source& plane, int row) {
   return plane.data ? static_cast<const T*>(plane.data) + row * plane.strides[1] : nullptr;
 }
 
+template <class T>
+void add_row(const T* pixels, ptrdiff_t stride, const std::uint8_t* marks, int count, double* sum,
+             float* seen) {
+  const auto add = [=](auto step, auto is_marked) {
+#pragma omp simd
+    for (ptrdiff_t i = 0; i < count; ++i) {
+      const T pixel = pixels[i * step];
+      const bool wanted = is_marked(i) & is_finite(pixel);
+      sum[i] += wanted ? double(pixel) : 0, seen[i] += wanted ? 1.0f : 0;
+    }
+  };
+  with_step(stride, [&](auto step) {
+    marks ? add(step, [=](ptrdiff_t i) { return marks[i] != 0; })
+          : add(step, [](ptrdiff_t) { return true; });
+  });
+}
+
 void add_pixels(const Source* planes, const Source* masks, int count, double* sum, float* seen) {
   const int cols = planes[0].shape[2];
   with_pixel_type(planes[0].type, [&](auto zero) {
@@ -158,12 +175,8 @@ void add_pixels(const Source* planes, const Source* masks, int count, double* su
           store(seen + at, load(seen + at) + (fresh ? found : 0));
         }
       }
-      for (int k = 0; k < count; ++k) {
-        for (int i = x; i < cols; ++i) {
-          const T pixel = pixels[k][i * planes[k].strides[2]];
-          if ((!marks[k] || marks[k][i]) && is_finite(pixel)) sum[i] += double(pixel), seen[i] += 1;
-        }
-      }
+      for (int k = 0; k < count && x < cols; ++k)
+        add_row(pixels[k], planes[k].strides[2], marks[k], cols, sum, seen);
     }
   });
 }
