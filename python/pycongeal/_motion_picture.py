@@ -96,7 +96,7 @@ def _panel(draw: ImageDraw.ImageDraw, top: int, panel: _Panel, times: Array, ok:
     draw.rectangle((_LEFT, top, right, bottom), outline=INK, width=ZOOM)
     draw.text((_LEFT, top - pad), panel.title, INK, font, "ld")
 
-    runs = np.flatnonzero(np.diff(ok, prepend=False, append=False)).reshape(-1, 2)
+    runs = true_runs(ok)
     joint, width = ("curve", 2 * ZOOM) if len(ok) <= _MAX_JOINTS else (None, ZOOM)
     for column, (name, curve) in enumerate(panel.curves.items(), -len(panel.curves)):
         points = np.column_stack([xs, y_of(curve)])
@@ -106,6 +106,11 @@ def _panel(draw: ImageDraw.ImageDraw, top: int, panel: _Panel, times: Array, ok:
             else:
                 draw.ellipse([*points[start] - width, *points[start] + width], _COLOURS[name])
         draw.text((right + column * _MARGIN, top - pad), name, _COLOURS[name], font, "ld")
+
+
+def true_runs(flags: Array) -> Array:
+    """Return a row (start, end) for each unbroken run of True."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def round_ticks(low: float, high: float) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from pycongeal._arrays import Array
-from pycongeal._motion_picture import INK, RULE, ZOOM, round_ticks
+from pycongeal._motion_picture import INK, RULE, ZOOM, round_ticks, true_runs
 
 if TYPE_CHECKING:
     from pycongeal._signal_result import SignalResult
@@ -89,7 +89,7 @@ def _column(
     some = trials[:: -(-len(trials) // _MOST_CURVES)]
     for curve, colour, width in [*((one, _TRIAL, ZOOM) for one in some), (mean, _MEAN, 2 * ZOOM)]:
         points = np.column_stack([xs, heights(curve)])
-        for run in np.split(points, np.flatnonzero(np.isnan(curve))):
-            draw.line(run[np.isfinite(run[:, 1])].ravel().tolist(), colour, width)
+        for start, end in true_runs(np.isfinite(curve)):
+            draw.line(points[start:end].ravel().tolist(), colour, width)
     for box in ((left, _GAP, right, _GAP + _RASTER), (left, top, right, bottom)):
         draw.rectangle(box, outline=INK, width=ZOOM)
