@@ -19,7 +19,7 @@ from bench import data, harness
 from pycongeal._options import thread_count
 
 HERE = Path(__file__).parent
-PAGES = sorted(HERE.parent.glob("docs/*.md"))
+PAGES = sorted(HERE.parent.glob("docs/**/*.md"))
 
 
 def figure(value: float) -> str:

@@ -32,12 +32,14 @@ def threes() -> np.ndarray:
     return np.asarray(pc.io.read_images(THREES))
 
 
-def brains(first: int, count: int) -> list[nib.Nifti1Image]:
+def brains(count: int) -> list[nib.Nifti1Image]:
     """IXI heads with all but the brain blanked, so that no face is shown."""
-    return [
-        nib.Nifti1Image(head.dataobj * ndimage.binary_closing(labels.dataobj, None, 3), head.affine)
-        for head, labels in zip(*mri.ixi(first, count), strict=True)
-    ]
+    found = []
+    for head, labels in zip(*mri.ixi(count=count), strict=True):
+        inside = ndimage.binary_closing(labels.dataobj, iterations=3)
+        (box,) = ndimage.find_objects(ndimage.binary_dilation(inside, iterations=3).astype(int))
+        found.append(nib.Nifti1Image(head.dataobj * inside, head.affine).slicer[box])
+    return found
 
 
 def digits():
@@ -70,7 +72,7 @@ def pair():
 
 
 def warps():
-    cat, side, caption = data.clean_image("cat").astype(np.uint8)[48:208, 48:208], 180, 24
+    cat, side, caption = np.uint8(1.25 * data.clean_image("cat")[48:208, 48:208]), 180, 24
     shift, middle = pc.Transform.translation, (80, 80)
     turn = pc.Transform.rotation(20, center=middle)
     smaller = turn @ pc.Transform.scaling(0.6, center=middle)
@@ -91,7 +93,7 @@ def warps():
 
 
 def template():
-    return pc.congeal(brains(0, 12)).plot()
+    return pc.congeal(brains(12)).plot()
 
 
 def motion():
@@ -99,11 +101,11 @@ def motion():
 
 
 def bias():
-    return pc.remove_bias(brains(0, 2)).plot()
+    return pc.remove_bias(brains(2)).plot()
 
 
 def anchors():
-    return pc.find_anchors(pc.congeal(brains(0, 12)), count=8).plot()
+    return pc.find_anchors(pc.congeal(brains(12)), count=6).plot()
 
 
 def signals():
@@ -118,7 +120,8 @@ def one_shot():
     known = threes()
     support = known[3:].swapaxes(1, 2), ["omega"] * 97
     classifier = pc.OneShotClassifier().fit(known[:3], range(3), support=support)
-    rows = [np.hstack([known[k], *classifier.sample(k, 12, rng=k)]) for k in range(3)]
+    rule = np.full((28, 1), 128)
+    rows = [np.hstack([known[k], rule, *classifier.sample(k, 12, rng=k)]) for k in range(3)]
     sheet = Image.fromarray(255 - np.vstack(rows).clip(0, 255).astype(np.uint8))
     return sheet.resize((2 * sheet.width, 2 * sheet.height), Image.Resampling.NEAREST)
 
@@ -134,11 +137,13 @@ def mosaic():
 
 def scans():
     pair = data.locate("points/lidar_pair", "github.com/koide3/small_gicp")
-    turn = pc.Transform.rotation(70, axis=(0.2, 0.3, 1))
+    poses = pc.Transform.rotation(70, axis=(0.2, 0.3, 1)), pc.Transform.identity(3)
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "source.ply")
-        pc.io.write_points(source, pc.io.read_points(pair / "source.ply").transformed(turn))
-        return drawn_by_command("register", source, pair / "target.ply")
+        paths = Path(folder, "source.ply"), Path(folder, "target.ply")
+        for path, pose in zip(paths, poses, strict=True):
+            points = pc.io.read_points(pair / path.name).points
+            pc.io.write_points(path, pose(points[np.linalg.norm(points, axis=1) < 12]))
+        return drawn_by_command("register", *paths)
 
 
 def triads():

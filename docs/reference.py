@@ -92,17 +92,17 @@ def describe(name: str, thing) -> Iterator[str]:
     for short, member in members(thing).items() if inspect.isclass(thing) else ():
         label = short if isinstance(member, property) else call(short, member)
         summary, *rest = blocks(inspect.getdoc(member))
-        yield from (f"**`.{label}`** {summary}", *rest)
+        yield from (f"**`{thing.__name__}.{label}`** {summary}", *rest)
 
 
 def text() -> str:
-    index, entries_ = [], []
+    index, sections = [], []
     for prefix, module in MODULES.items():
         names = {prefix + name: thing for name, thing in public(module).items()}
         links = (f"[{name}](#{name.replace('.', '').lower()})" for name in names)
         index.append(f"- {', '.join(links)}")
-        entries_ += [block for name, thing in names.items() for block in describe(name, thing)]
-    return "\n\n".join([HEAD, "\n".join(index), *entries_]) + "\n"
+        sections += [block for name, thing in names.items() for block in describe(name, thing)]
+    return "\n\n".join([HEAD, "\n".join(index), *sections]) + "\n"
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def fenced(page, language):
 
 def commands(page):
     """The arguments of each call of the command in a page's shell blocks."""
-    script = "".join(fenced(page, "sh")).replace("\\\n", "")
+    script = "".join(fenced(page, "sh")).replace("\\\n", "").replace("[options]", "")
     calls = (shlex.split(call, comments=True) for call in re.split(r"\n|&&", script))
     return [words[1:] for words in calls if words and Path(words[0]).name == "pycongeal"]
 
@@ -94,9 +94,8 @@ def test_the_readme_lists_every_page_and_every_picture_is_shown():
         return {path.relative_to(ROOT).as_posix() for path in ROOT.glob(pattern)}
 
     assert files("docs/*.md") <= {path for path, _ in links("README.md")}
-    assert files("docs/*/*.[mpj]*") - files("docs/__pycache__/*") <= {
-        path for page in PAGES for path, _ in links(page)
-    }
+    linked = {path for page in PAGES for path, _ in links(page)}
+    assert files("docs/images/*") | files("docs/benchmarks/*") <= linked
 
 
 def test_the_readme_quotes_the_benchmarks():

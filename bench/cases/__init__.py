@@ -1,1 +1,1 @@
-"""One module for each table of docs/benchmarks.md."""
+"""One module for each table of the benchmarks in docs/."""

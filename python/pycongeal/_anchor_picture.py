@@ -13,7 +13,8 @@ _COLUMNS = 3
 _MOST_SHOWN = 60
 # Pixels along the longest side of a volume's slice, and of a 2-D image.
 _SLICE_SIDE, _IMAGE_SIDE = 170, 720
-_MARK = "#ffd21e"
+# A dark rim keeps a mark visible on bright tissue.
+_MARK, _RIM = "#ffd21e", "#000000"
 # Arrays are shown as they are stored: rows run down, and columns to the right.
 _RAS_FROM_INDICES = np.array([[0, 0, 1], [0, -1, 0], [-1, 0, 0]])
 
@@ -43,9 +44,11 @@ def marked_slices(
             radius = float(window / 2 / np.linalg.norm(view.world_from_pixel[:3, 1]))
             for k in shown:
                 y, x = view.locate(points[k]) + np.array([_CAPTION, left])
-                draw.ellipse((x - radius, y - radius, x + radius, y + radius), outline=_MARK)
+                draw.circle((x, y), radius + 2, outline=_RIM, width=4)
+                draw.circle((x, y), radius + 1, outline=_MARK, width=2)
                 if through is None:
-                    draw.text((x + radius, y - radius), str(k), _MARK, font, anchor="lm")
+                    corner = x + radius, y - radius
+                    draw.text(corner, str(k), _MARK, font, "lm", stroke_width=1, stroke_fill=_RIM)
             left += view.shape[1]
         return picture
 

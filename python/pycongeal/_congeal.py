@@ -306,7 +306,7 @@ def _congeal_arrays(
         own = given.stacks[bisect([*accumulate(map(len, given.stacks))], origin)].shape[
             4 - ndim : 4
         ]
-        return replace(found, drift=Drift.of(fit, origin, own, stated))
+        return replace(found, drift=Drift._undone_by(fit, origin, own, stated))
 
     return within_extent(extent, given.stacks, fit.matrices, fit.members, result)
 

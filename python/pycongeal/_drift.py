@@ -58,7 +58,7 @@ class Drift:
     status: tuple[Status, ...]
 
     @classmethod
-    def of(cls, fit: Fit, origin: int, shape: tuple[int, ...], stated: Metadata) -> Drift:
+    def _undone_by(cls, fit: Fit, origin: int, shape: tuple[int, ...], stated: Metadata) -> Drift:
         """Return the drift that a fit undoes. `shape` is that of the frame `origin`."""
         ndim, centre = len(shape), (np.array(shape) - 1) / 2
         poses = np.linalg.inv(fit.matrices) @ fit.matrices[origin]

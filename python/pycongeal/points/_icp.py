@@ -105,6 +105,7 @@ def icp(
         Which of the thinned source's points are matched: all, or `samples` of them, at random or
         spread over the directions of their normals.
     samples : int
+        How many, unless `sampling` is "all".
     matching : {"one-way", "two-way"}
         Whether the target's points also look for partners.
     weighting : {"cauchy", "huber", "uniform"}
@@ -112,6 +113,7 @@ def icp(
     trim : float
         The share of the pairs, the farthest apart, that is rejected at each step.
     minimiser : {"gauss-newton", "levenberg-marquardt"}
+        The latter damps a step that raised the error, at about twice the cost.
     coarse_to_fine : bool
         Whether to start on coarser voxels.
     max_iterations : int

@@ -1,0 +1,1 @@
+"""The scripts that make the generated parts of the manual."""
