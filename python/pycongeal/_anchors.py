@@ -73,7 +73,7 @@ def find_anchors(
     -----
     Candidates are the places where the mean's structure tensor has the largest least eigenvalue
     for the variance of the pixel stacks. The items' windows around each are then congealed, and
-    those that agree best are kept. The items must agree to within about 0.4 windows at the start.
+    those that agree best are kept. The items must agree to within 0.45 windows at the start.
 
     References
     ----------
