@@ -1,4 +1,4 @@
-"""Scenes that drift behind a pattern fixed to the sensor, and still scenes that something crosses."""
+"""Scenes that drift behind a pattern fixed to the sensor, and still ones that things cross."""
 
 import numpy as np
 from scipy import ndimage
@@ -62,3 +62,20 @@ def crossed(still, thing, count, length, rng, noise=0.01, opaque=True) -> np.nda
         part = frame[row : row + thing.shape[0], col : col + thing.shape[1]]
         part[:] = thing if opaque else part + thing
     return frames + rng.normal(0, noise, frames.shape)
+
+
+def crawling(still, count, length, rng, noise=0.01, cells=10) -> np.ndarray:
+    """Frames of a still scene, over which round cells each go `length` pixels their own way."""
+    frames = rng.normal(still, noise, (count, *still.shape))
+    y, x = np.indices(still.shape)
+    for start in rng.uniform(0, still.shape, (cells, 2)):
+        for frame, (row, col) in zip(
+            frames, start + drift(count, length, rng)[:, :2, 2], strict=True
+        ):
+            frame += 0.4 * np.exp(-(((y - row) ** 2 + (x - col) ** 2) ** 2) / 5**4)
+    return frames
+
+
+def worst_error(found, poses, shape) -> float:
+    """In pixels, from the frames' mean place or, if they are two, from each other."""
+    return planted.errors(found, poses, shape).max() * (2 if len(poses) == 2 else 1)

@@ -6,7 +6,7 @@ import argparse
 import logging
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         _own_the_process()
     try:
-        options = _parser(arguments).parse_args(arguments)
+        options = _parser(arguments[:1]).parse_args(arguments)
         return int(options.run(options, console))
     except KeyboardInterrupt:
         return console.fail("interrupted", Exit.INTERRUPTED)
@@ -69,9 +69,8 @@ def _own_the_process() -> None:
     logging.captureWarnings(True)
 
 
-def _parser(arguments: list[str]) -> argparse.ArgumentParser:
-    """The parser for `arguments`. Only the verb that they name is imported."""
-    chosen = next((word for word in arguments if word in _VERBS), None)
+def _parser(wanted: Container[str] = _VERBS) -> argparse.ArgumentParser:
+    """It lists every verb, but only those that are `wanted` are imported and given options."""
     parser = _Parser(
         prog="pycongeal",
         description="Bring images or point sets into one frame.",
@@ -81,7 +80,7 @@ def _parser(arguments: list[str]) -> argparse.ArgumentParser:
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
     for name, summary in _VERBS.items():
         verb = verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if name != chosen:
+        if name not in wanted:
             continue
         add = verb.add_argument
         add("-o", "--output", metavar="OUT", type=Path, required=True, help="folder to write to")
