@@ -204,7 +204,13 @@ void find_motion(const std::vector<ImageView>& views, const std::vector<Image>& 
   // The previews are enough to show that nothing has moved. A scene may fix a shift but no more.
   if (!attempt(small, previews[0].zoom(), richest) || moved()) {
     --held;  // A fit at full size wins a tie.
-    if (!attempt(large, Matrix::Identity(), richest) && !options.model) {
+    const bool all_hold = attempt(large, Matrix::Identity(), richest);
+    // Shifts are found more precisely when nothing else is free.
+    const bool only_shifts = std::none_of(motions.begin(), motions.end(), [](const Move& motion) {
+      return motion.model > Model::translation;
+    });
+    if (!options.model && (!all_hold || only_shifts)) {
+      held -= all_hold;
       attempt(large, Matrix::Identity(), Model::translation);
     }
   }
