@@ -7,15 +7,15 @@ namespace {
 
 /// Of shape (trials, channels, samples).
 template <class T>
-using Rows = py::array_t<T, py::array::c_style>;
+using Contiguous = py::array_t<T, py::array::c_style>;
 
 template <class T>
-Trials<T> to_trials(const Rows<T>& array) {
+Trials<T> to_trials(const Contiguous<T>& array) {
   return {array.data(), int(array.shape(0)), int(array.shape(1)), int(array.shape(2))};
 }
 
 template <class T>
-py::dict congeal_trials(const Rows<T>& array, int model, std::pair<int, int> window,
+py::dict congeal_trials(const Contiguous<T>& array, int model, std::pair<int, int> window,
                         std::optional<double> max_shift, std::optional<int> segments, bool scale,
                         int workers, const py::object& progress) {
   const Trials<T> trials = to_trials(array);
@@ -41,14 +41,14 @@ py::dict congeal_trials(const Rows<T>& array, int model, std::pair<int, int> win
 }
 
 template <class T>
-py::tuple warp_trials(const Rows<T>& array, const Doubles& warps, int length, double fill,
+py::tuple warp_trials(const Contiguous<T>& array, const Doubles& warps, int length, double fill,
                       std::vector<double> gains, std::vector<bool> members, int workers) {
   const Trials<T> trials = to_trials(array);
   const py::object quiet = py::none();
   const SignalWarpOptions options{fill, std::move(gains), std::move(members),
                                   to_execution(workers, quiet)};
-  Rows<T> data({trials.count, trials.channels, length}), mean({trials.channels, length});
-  Rows<std::uint8_t> valid({trials.count, trials.channels, length});
+  Contiguous<T> data({trials.count, trials.channels, length}), mean({trials.channels, length});
+  Contiguous<std::uint8_t> valid({trials.count, trials.channels, length});
   const WarpedTrials<T> out{length, data.mutable_data(), valid.mutable_data(), mean.mutable_data()};
   {
     const py::gil_scoped_release unlocked;
