@@ -33,8 +33,10 @@ class View(NamedTuple):
     def of(self, volume: Array, affine: Array) -> Array:
         """Return this view of a volume in nibabel's order, as float32; NaN where there is none."""
         volume = np.asarray(volume, np.float32)
-        stack = Layout(3, None).to_stack(volume.reshape(1, *(*volume.shape, 1)[:3]))
-        matrix = np.linalg.solve(self.world_from_pixel, affine)
+        volume, matrix = np.atleast_3d(volume), np.linalg.solve(self.world_from_pixel, affine)
+        if volume.flags.f_contiguous:  # Then it need not be copied.
+            volume, matrix = volume.T, matrix[:, [2, 1, 0, 3]]
+        stack = Layout(3, None).to_stack(volume[None])
         return warp_stacks([stack], matrix[None], (1, *self.shape), 1, np.nan, 1)[0, 0, ..., 0]
 
     def locate(self, points: ArrayLike) -> Array:

@@ -13,7 +13,8 @@ constexpr double kFewestTiles = 16;
 // Bounds the time and memory that one item takes, whatever its size.
 constexpr double kMostSamples = 1 << 20;
 // Tiles need margins and have rims, so a sample in a tile costs about this many in one box.
-constexpr double kTileCost = 2.5;
+// Staggered tiles repay some of that, as they cancel more bias than a few bands do.
+constexpr double kTileCost = 2.5, kStaggeredTileCost = 1.5;
 // The share of the information that may be cut off each side, and the pixels then given back.
 constexpr double kTrimmed = 0.002;
 constexpr int kMargin = 4;
@@ -102,7 +103,8 @@ Samples focus(const Samples& coarser, const float* information, Budget needs, in
       coarser.size() * coarser.lattice().spacing().prod() / lattice.spacing().prod();
   const double budget = std::clamp(
       needs.share * covered, std::max(needs.fewest, kFewestTiles * volume(tile)), kMostSamples);
-  if (volume(box.shape) <= std::min(kTileCost * budget, 2 * kMostSamples)) {
+  const double cost = needs.banded ? kStaggeredTileCost : kTileCost;
+  if (volume(box.shape) <= std::min(cost * budget, 2 * kMostSamples)) {
     const int bands = needs.banded && box.shape[1] >= kBands * kFewestBandRows ? kBands : 1;
     const int rows = box.shape[1] / bands;
     std::vector<Shape> corners(bands, box.corner);
