@@ -6,7 +6,8 @@
 
 namespace congeal {
 
-/// Whether a stack has so few planes along an axis that they cannot show a tilt, and need not differ.
+/// Whether a stack has so few planes along an axis that they cannot show a tilt, and need not
+/// differ.
 inline bool is_thin(const Shape& shape, int axis) {
   constexpr int kMostPlanes = 7;
   return shape[axis] <= kMostPlanes &&
