@@ -125,8 +125,8 @@ def streamed(folder):
         spent, other = on_one_thread(pc.congeal, source, memory=memory, out=out, **options)
         yield (
             f"Streamed in {memory}: {name}",
-            f"{spent:.2f} s, against {held:.2f} s if it is held, of which {read:.2f} s are to read "
-            f"it; transforms differ by {apart(one, other):.0g}",
+            f"{spent:.2f} s, against {held:.2f} s to read, hold and congeal it, and {read:.2f} s "
+            f"just to read it; transforms differ by {apart(one, other):.0g}",
         )
 
 
