@@ -142,6 +142,15 @@ def test_a_steady_series_has_one_template_and_its_funnel(count):
     assert planted.errors(result.transforms + later.transforms, poses, SHAPE).max() < 0.05
 
 
+def test_a_brief_excursion_of_a_steady_series_is_followed(rng):
+    shifts = rng.normal(0, 0.5, (200, 2))
+    shifts[104:111, 1] += [25, 50, 75, 90, 75, 50, 25]
+    frames = list(series.shifted_views(planted.texture((100, 320), rng), shifts, SHAPE))
+    result = pc.congeal(frames, ordered=True)
+    assert result.ok.all()
+    assert worst(result, series.shifts_as_poses(shifts)) < 0.2
+
+
 def test_a_series_too_noisy_to_track_is_still_congealed(rng):
     frames, poses = series.jitter(series.cells((200, 200), rng), rng, 60, (96, 96), 5, 0.2)
     result = pc.congeal(frames, ordered=True, model="translation")

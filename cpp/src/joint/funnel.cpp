@@ -76,16 +76,19 @@ class Finder {
     table_.differentiate(job);
   }
 
-  Refined find(const Patches& fine, const Limits& limits) const {
+  Refined find(const Patches& fine, const Limits& limits, double good) const {
     const Patches coarse(coarsen(fine.whole()));
     Refined best;
-    for (const Matrix& start :
-         search_starts(table_, coarse.whole(), nullptr, rotations(stop_.family, limits.radians),
-                       kStartsTried)) {
-      const Matrix rough =
-          approach(coarse, {limits.apply(start)}, table_, limits, stop_.tolerance).pose;
-      Refined found = refine(fine, {rough}, stop_.table, nullptr, limits, stop_.tolerance);
-      if (found.agreement.score > best.agreement.score) best = std::move(found);
+    for (const double radians : {0.0, limits.radians}) {
+      for (const Matrix& start : search_starts(table_, coarse.whole(), nullptr,
+                                               rotations(stop_.family, radians), kStartsTried)) {
+        const Matrix rough =
+            approach(coarse, {limits.apply(start)}, table_, limits, stop_.tolerance).pose;
+        Refined found = refine(fine, {rough}, stop_.table, nullptr, limits, stop_.tolerance);
+        if (found.agreement.score > best.agreement.score) best = std::move(found);
+        if (best.agreement.score > kSureShare * good) return best;
+      }
+      if (stop_.family.rigid_size() == stop_.family.shift_size()) break;
     }
     return best;
   }
@@ -127,7 +130,7 @@ void pass(Item& item, const std::deque<Stop>& stops, const Funnel::Standard& sta
     } else {
       state = refine(item.patches, std::move(state), stop.table, nullptr, limits, stop.tolerance);
       if (finder && in_doubt(state.agreement.score, standard.score)) {
-        Refined found = finder->find(item.patches, limits);
+        Refined found = finder->find(item.patches, limits, standard.score);
         const Agreement& better = found.agreement;
         if (better.score > state.agreement.score && better.evidence() > kBeyondChance)
           state = std::move(found);
@@ -198,54 +201,6 @@ Alignments align_to_funnel(const std::vector<ImageView>& items, const Funnel& fu
   job.parallel_for(count, 10.0 * finest.start(finest.channels), align, Job::Counts::yes);
   job.reach(1);
   return result;
-}
-
-void check_funnel(const Funnel& funnel) {
-  const auto sound = [](bool condition, const char* what) {
-    require(condition, "the funnel is damaged: its ", what);
-  };
-  const auto finite = [](const auto& values) {
-    return std::all_of(values.begin(), values.end(),
-                       [](double value) { return std::isfinite(value); });
-  };
-  const Frame frame = template_frame(funnel.grid, {});
-  const int dims = funnel.grid.dims();
-  sound(std::size_t(funnel.standard.step) < funnel.steps.size() && funnel.channels > 0,
-        "steps are missing");
-  sound(funnel.bounds[0] >= 0 && funnel.bounds[1] >= 0 && funnel.bounds[2] >= 1,
-        "bounds are out of range");
-  sound(finite(funnel.tones) &&
-            (funnel.tones.empty() || funnel.tones.size() == 2 * std::size_t(funnel.channels)),
-        "tones do not fit");
-  if (funnel.scanner) {
-    check_grid(funnel.sketch_grid, "the funnel's sketch");
-    sound(funnel.sketch_grid.dims() == dims &&
-              std::ptrdiff_t(funnel.sketch.size()) == funnel.sketch_grid.size(),
-          "sketch does not fit");
-  }
-  for (const Funnel::Step& step : funnel.steps) {
-    sound(step.level >= 0 && step.level < frame.levels(), "levels are out of range");
-    sound(step.features > Features::automatic && step.features <= Features::given &&
-              step.model >= Model::translation && step.model <= Model::homography,
-          "features or models are unknown");
-    sound(step.level == funnel.steps[0].level ? step.features == funnel.steps[0].features : true,
-          "features change within a level");
-    checked_inverse(Matrix(step.frame_from_index.data()), "the funnel's lattice");
-    checked_inverse(Matrix(step.gauge.data()), "the funnel's gauge");
-    sound(int(step.prior.size()) == family_of(funnel.grid, step.model, funnel.locked).size() &&
-              !step.prior.empty() && step.tolerance > 0 && step.tail > 0,
-          "priors do not fit");
-    Shape box = step.corners.empty() ? step.shape : step.box;
-    sound(*std::min_element(box.begin(), box.end()) > 0 && to_point(box).prod() < 1e8,
-          "boxes are out of range");
-    box[2] = (box[2] + kernels::kBlock - 1) / kernels::kBlock * kernels::kBlock;
-    const int channels =
-        feature_channels(step.features, funnel.channels, box[0] > 1 ? 3 : 2, funnel.centres.size());
-    const double size =
-        double(volume(box)) * std::max<std::size_t>(step.corners.size(), 1) * channels;
-    sound(size > 0 && step.mean.size() == size && step.weight.size() == size && finite(step.weight),
-          "tables do not fit");
-  }
 }
 
 }  // namespace congeal

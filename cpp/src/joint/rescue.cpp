@@ -70,13 +70,19 @@ bool jump(Stage& stage, const Doubt& doubt, const Goal& coarse, const Table& fin
     if (found.agreement.score > best.agreement.score && found.agreement.evidence() > least_evidence)
       best = found;
   };
-  for (const Matrix& start : search_starts(coarse.table, patches.whole(), own,
-                                           rotations(fine.family, limits.radians), kStartsTried)) {
-    const Refined rough =
-        refine(patches, {limits.apply(start)}, coarse.table, own, limits, kTolerance);
-    if (rough.agreement.score > std::max({doubt.score, kJumpShare * good, least_score}))
-      consider(rough.pose, kBeyondChance);
-  }
+  const auto search = [&](double radians) {
+    for (const Matrix& start : search_starts(coarse.table, patches.whole(), own,
+                                             rotations(fine.family, radians), kStartsTried)) {
+      const Refined rough =
+          refine(patches, {limits.apply(start)}, coarse.table, own, limits, kTolerance);
+      if (rough.agreement.score > std::max({doubt.score, kJumpShare * good, least_score}))
+        consider(rough.pose, kBeyondChance);
+      if (best.agreement.score > std::max(kSureShare * good, kBeyondDoubt)) return true;
+    }
+    return false;
+  };
+  const bool turns = rotations(fine.family, limits.radians).size() > 1;
+  if (!search(0) && turns) search(limits.radians);
   // Fine patterns and small spots may not show at the coarsest level. With shifts alone to choose
   // from, chance reaches less far.
   const bool solved = !in_doubt(best.agreement.score, std::max(good, kBeyondDoubt));

@@ -6,6 +6,9 @@ namespace congeal {
 
 /// No match that scores above this is in doubt.
 constexpr double kBeyondDoubt = 0.9;
+/// A pose with this share of a good score ends a search. Shifts alone are tried first, since all
+/// rotations take 20 times as long.
+constexpr double kSureShare = 0.95;
 
 /// Whether an item with this score, where `good` is usual, is worth a search.
 bool in_doubt(double score, double good);

@@ -3,20 +3,11 @@
 #include <algorithm>
 
 #include "congeal/parts.hpp"
+#include "core/pick.hpp"
 #include "joint/inputs.hpp"
 #include "series/series.hpp"
 
 namespace congeal {
-namespace {
-
-template <class T>
-std::vector<T> pick(const std::vector<T>& all, const Indices& indices) {
-  std::vector<T> few;
-  for (std::size_t i = 0; i < indices.size() && !all.empty(); ++i) few.push_back(all[indices[i]]);
-  return few;
-}
-
-}  // namespace
 
 CongealResult congeal(const std::vector<ImageView>& items, const CongealOptions& options) {
   check_inputs(items, options);

@@ -101,6 +101,7 @@ Part fit_part(const std::vector<ImageView>& items, const Indices& indices, const
             ? left_alone(items, lead.sample.grid, options)
             : align_to_funnel(cleared.views, funnel,
                               {options.item_masks, options.init, options.execution});
+    if (is_series(options)) follow_excursions(cleared.views, options, part);
   }
   part.indices = indices;
   return part;

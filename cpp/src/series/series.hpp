@@ -16,6 +16,10 @@ std::optional<CongealResult> fit_if_steady(const std::vector<ImageView>& frames,
                                            const Indices& indices, const Grid& grid,
                                            const CongealOptions& options, Job& job);
 
+/// Tracks the frames that the funnel of a steady series has lost, from the neighbours it has not.
+void follow_excursions(const std::vector<ImageView>& frames, const CongealOptions& options,
+                       Alignments& fit);
+
 /// Aligns consecutive frames, onto `grid`. They are those with `indices`, of `count` in all.
 Part fit_stretch(const std::vector<ImageView>& frames, const Indices& indices, std::size_t count,
                  const Grid& grid, const CongealOptions& options);

@@ -7,6 +7,7 @@
 #include "joint/inputs.hpp"
 #include "joint/together.hpp"
 #include "series/graph.hpp"
+#include "series/picture.hpp"
 #include "series/runs.hpp"
 #include "series/series.hpp"
 
@@ -14,8 +15,6 @@ namespace congeal {
 namespace series {
 namespace {
 
-// The mean of so many frames is linked four times as precisely as one is fitted.
-constexpr std::size_t kPicturedFrames = 16;
 // A picture has at most the first number of pixels. The ends of all a series' stretches share the
 // second, but each keeps the third, and a quarter of a frame's width.
 constexpr double kMostPixels = 1 << 21, kPixelsOfAllEnds = 1 << 24, kFewestPixels = 1 << 16;
@@ -33,35 +32,6 @@ struct Run {
 
 int level_with(double pixels, const Frame& frame) {
   return frame.level_within(std::pow(pixels, 1.0 / frame.grid().dims()));
-}
-
-Image mean_of(const std::vector<const Item*>& items, const Frame& frame, int level, bool toned,
-              Job& job) {
-  const Lattice lattice = frame.lattice(level);
-  std::vector<Image> moved(std::min(items.size(), kPicturedFrames));
-  job.parallel_for(moved.size(), 2.0 * lattice.size(), [&](std::size_t k) {
-    const Item& item = *items[k * items.size() / moved.size()];
-    const Image own = item.pyramid.read(level, {{}, item.pyramid.lattice(level).shape},
-                                        toned ? item.tones : std::vector<Tone>{});
-    moved[k] = Image(lattice, own.channels, true);
-    sample_all(own, own.lattice.frame_from_index.inverse() * item.pose * lattice.frame_from_index,
-               lattice.shape, lattice.size(), moved[k].channel(0));
-  });
-  constexpr std::ptrdiff_t kChunk = 4096;
-  const std::ptrdiff_t size = moved[0].size();
-  job.parallel_for((size + kChunk - 1) / kChunk, 0.3 * kChunk * moved.size(), [&](std::size_t k) {
-    const std::ptrdiff_t at = k * kChunk, length = std::min(kChunk, size - at);
-    float sums[kChunk] = {}, counts[kChunk] = {};
-    for (const Image& one : moved) {
-      const float* values = one.channel(0) + at;
-      for (std::ptrdiff_t i = 0; i < length; ++i) {
-        const bool seen = values[i] == values[i];
-        sums[i] += seen ? values[i] : 0, counts[i] += seen ? 1.f : 0;
-      }
-    }
-    std::transform(sums, sums + length, counts, moved[0].channel(0) + at, std::divides<>());
-  });
-  return std::move(moved[0]);
 }
 
 // Congeals a run about its mean tracked pose, and pictures it at `level` unless that is negative.
@@ -91,14 +61,6 @@ Run fit_run(const Indices& frames, Shard& stretch, const Frame& frame, int level
   if (level >= 0 && !good.empty())
     run.picture = mean_of(good, frame, level, shard.common_tones().empty(), job);
   return run;
-}
-
-Grid grid_of(const Lattice& lattice, const Frame& frame) {
-  Grid grid;
-  grid.shape = lattice.shape;
-  grid.world_from_index =
-      frame.grid().world_from_index * frame.transform(lattice.frame_from_index, Matrix::Identity());
-  return grid;
 }
 
 Part::End end_of(const Run& run, int piece, const Frame& frame, int level) {

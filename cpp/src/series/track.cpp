@@ -153,7 +153,8 @@ class Tracker {
 }  // namespace
 
 Family rigid_family(const Grid& grid, const CongealOptions& options) {
-  return family_of(grid, std::min(options.model, Model::rigid), locked_on(grid, options) | shift_through(grid, options));
+  return family_of(grid, std::min(options.model, Model::rigid),
+                   locked_on(grid, options) | shift_through(grid, options));
 }
 
 std::vector<Tie> track(Shard& shard, const Frame& frame, const Family& rigid, Job& job) {

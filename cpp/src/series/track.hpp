@@ -11,8 +11,8 @@ enum class Tie {
   begins,   ///< It does not, but the next matches it.
 };
 
-/// The part of the options' model that frames are tracked with. Steps with no prior would let a thin
-/// stack slip through its planes.
+/// The part of the options' model that frames are tracked with. Steps with no prior would let a
+/// thin stack slip through its planes.
 Family rigid_family(const Grid& grid, const CongealOptions& options);
 
 /// Gives each frame a rough pose, by fitting it to the last few that matched. Any other is put
