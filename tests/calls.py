@@ -86,7 +86,9 @@ def written(frames, **options):
 
 
 def scans(volumes, **options):
-    return pc.congeal([nib.Nifti1Image(one, np.eye(4), dtype=one.dtype) for one in volumes], **options)
+    return pc.congeal(
+        [nib.Nifti1Image(one, np.eye(4), dtype=one.dtype) for one in volumes], **options
+    )
 
 
 def classify(examples, **options):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ from pycongeal import _core
 from pycongeal._anchor_results import Anchors, Located, grey_stack, sightings
 from pycongeal._arrays import Array, ChannelAxis, as_pixels, mask_stack
 from pycongeal._items import gather_items
-from pycongeal._options import Progress, spacing_matrix, thread_count
+from pycongeal._options import Progress, count_of, number, spacing_matrix, thread_count
 from pycongeal._result import CongealResult
 from pycongeal._scans import Scan, as_scan, as_scans
 
@@ -81,7 +80,7 @@ def find_anchors(
     Transactions on Pattern Analysis and Machine Intelligence 28(2), 2006.
     """
     threads = thread_count(workers)
-    if not 1 <= operator.index(count) <= _MOST_ANCHORS:
+    if count_of("count", count) > _MOST_ANCHORS:
         raise ValueError(f"count must be from 1 to {_MOST_ANCHORS}, not {count}")
     used = None
     if isinstance(aligned, CongealResult):
@@ -108,7 +107,7 @@ def find_anchors(
         world_from_index=placement[None],
         scanner=bool(scans),
         count=count,
-        window=window,
+        window=None if window is None else number("window", window),
         mask=[] if mask is None else [mask_stack(mask, ndim, "mask")],
         points=[] if points is None else _positions(points, units),
         workers=threads,

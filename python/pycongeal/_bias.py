@@ -11,7 +11,7 @@ import numpy as np
 
 from pycongeal._arrays import Array, Layout, as_pixels
 from pycongeal._items import item_layout, listed, open_items, read_items
-from pycongeal._options import Progress, choice, spacing_matrix
+from pycongeal._options import Progress, choice, flag, number, spacing_matrix
 from pycongeal._scans import Scan, as_scan, as_scans, is_path, is_scan
 from pycongeal._status import Status
 from pycongeal._stream import bias
@@ -151,8 +151,8 @@ def remove_bias(
         scanner=bool(scans),
         mode=mode_index,
         basis=basis_index,
-        stiffness=stiffness,
-        equalise=equalise,
+        stiffness=number("stiffness", stiffness),
+        equalise=flag("equalise", equalise),
         masks=_mask_stacks(mask, given),
     )
 

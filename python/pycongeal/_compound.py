@@ -9,9 +9,18 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis
-from pycongeal._fit import item_index
 from pycongeal._items import Items, gather_items, listed
-from pycongeal._options import MODELS, Progress, choice, spacing_matrix, thread_count
+from pycongeal._options import (
+    MODELS,
+    Progress,
+    choice,
+    count_of,
+    flag,
+    item_index,
+    number,
+    spacing_matrix,
+    thread_count,
+)
 from pycongeal._scans import Scan, as_scans
 from pycongeal._status import Status
 from pycongeal._transform import Transform
@@ -148,9 +157,9 @@ def compound(
     flattens texture that is fainter than the noise.
     """
     tuning: dict[str, Any] = {
-        "smoothness": smoothness,
-        "independence": independence,
-        "window": window,
+        "smoothness": None if smoothness is None else number("smoothness", smoothness),
+        "independence": None if independence is None else number("independence", independence),
+        "window": None if window is None else count_of("window", window),
     }
     named = [name for name, value in tuning.items() if value is not None]
     if named and method != "independence":
@@ -160,7 +169,7 @@ def compound(
         "method": choice("method", method, METHODS),
         "align": align is not None,
         "model": model if model >= 0 else None,
-        "reject": reject,
+        "reject": flag("reject", reject),
         "speckle": (None, False, True)[choice("speckle", speckle, ("auto", False, True))],
         "workers": thread_count(workers),
     }
@@ -184,9 +193,11 @@ def compound(
     )
 
     dtype = np.result_type(np.float32, *(stack.dtype for stack in stacks))
-    image, noise = (found[name].astype(dtype, copy=False) for name in ("image", "noise"))
-    if (found["scale"], found["offset"]) != (1, 0):
-        image, noise = image * found["scale"] + found["offset"], noise * found["scale"]
+    image, noise = found["image"], found["noise"]
+    if (scale := np.float64(found["scale"]), found["offset"]) != (1, 0):
+        with np.errstate(over="ignore"):  # The noise beside a marker such as 3e38 may pass that.
+            image, noise = image * scale + found["offset"], (noise * scale).astype(dtype)
+    image, noise = image.astype(dtype, copy=False), noise.astype(dtype, copy=False)
     if scans:
         owners = [scan for scan in scans for _ in scan.stack]
         target = owners[found["reference"]]

@@ -17,7 +17,7 @@ from pycongeal._congeal_scans import congeal_scans
 from pycongeal._drift import Drift
 from pycongeal._extent import Window, within_extent
 from pycongeal._feature_maps import FeatureMaps, Maps
-from pycongeal._fit import FIT_SHARE, Fit, Fitter, item_index
+from pycongeal._fit import FIT_SHARE, Fit, Fitter
 from pycongeal._funnel import Funnel
 from pycongeal._items import (
     Image,
@@ -39,6 +39,7 @@ from pycongeal._options import (
     Progress,
     choice,
     fill_value,
+    item_index,
     part_of,
     spacing_matrix,
     spatial_shape,

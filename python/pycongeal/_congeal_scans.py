@@ -12,12 +12,12 @@ import numpy as np
 from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._deferred import Deferred
 from pycongeal._extent import Window, within_extent
-from pycongeal._fit import FIT_SHARE, Fit, Fitter, item_index
+from pycongeal._fit import FIT_SHARE, Fit, Fitter
 from pycongeal._funnel import Funnel
 from pycongeal._grid import Grid
 from pycongeal._headers import new_image
 from pycongeal._motion import Motion
-from pycongeal._options import Fill, Progress, part_of
+from pycongeal._options import Fill, Progress, item_index, number, part_of
 from pycongeal._result import CongealResult
 from pycongeal._scan_fit import ScanSet
 from pycongeal._scans import Scan
@@ -97,6 +97,7 @@ def check_outputs(scans: list[Scan], fill: Fill, out: Any) -> None:
     """Refuse before the fit what `scans_result` cannot take."""
     if isinstance(fill, str):
         raise TypeError(f"for scans, fill must be a number, not {fill!r}")
+    number("fill", fill)
     check_folder(out, scans)
 
 

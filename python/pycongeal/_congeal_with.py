@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import operator
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -17,16 +15,19 @@ from pycongeal._items import Items, gather_items, init_matrices
 from pycongeal._options import (
     FEATURES,
     MODELS,
+    ORDERS,
     Fill,
     Progress,
+    bound,
     choice,
+    count_of,
     fill_value,
+    number,
     part_of,
     spacing_matrix,
     spatial_shape,
     thread_count,
 )
-from pycongeal._resampler import warp_stacks
 from pycongeal._result import CongealResult
 from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform
@@ -111,10 +112,8 @@ def congeal_with(
     given = gather_items(items, channel_axis, threads, "congeal_with")
     layout, count, ndim = given.layout, given.size, given.layout.ndim
     calls = _Calls(scorer, layout)
-    # A bad order or fill is refused now, and not after a long search.
-    warp_stacks(
-        [given.stacks[0][:1]], np.eye(ndim + 1)[None], (1,) * ndim, order, fill_value(fill), 1
-    )
+    choice("order", order, ORDERS)
+    fill_value(fill)
     found = _core.congeal_with(
         given.stacks,
         calls.fit,
@@ -123,10 +122,10 @@ def congeal_with(
         model=MODELS.index(model) - 1,
         shape=None if shape is None else (1, *spatial_shape(shape, ndim))[-3:],
         init=None if init is None else init_matrices(init, count, ndim),
-        max_shift=max_shift,
-        max_rotation=math.inf if max_rotation is None else max_rotation,
-        max_scale=max_scale,
-        max_rounds=operator.index(max_rounds),
+        max_shift=None if max_shift is None else number("max_shift", max_shift),
+        max_rotation=bound("max_rotation", max_rotation),
+        max_scale=number("max_scale", max_scale),
+        max_rounds=count_of("max_rounds", max_rounds),
         workers=threads,
         progress=part_of(progress, 0, FIT_SHARE),
     )

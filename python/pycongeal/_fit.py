@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pycongeal._arrays import Array
-from pycongeal._options import CRITERIA, FEATURES, MODELS, Progress, choice
+from pycongeal._options import CRITERIA, FEATURES, MODELS, Progress, bound, choice, count_of
 from pycongeal._status import Status
 from pycongeal._stream import fits
 from pycongeal._stream.batch import Batch, Faults
@@ -110,14 +109,14 @@ class Fitter(NamedTuple):
             world_from_index=world_from_index,
             model=choice("model", self.model, MODELS) - 1,
             features=choice("features", self.features, FEATURES),
-            clusters=self.clusters,
+            clusters=count_of("clusters", self.clusters),
             criterion=choice("criterion", self.criterion, CRITERIA),
             shape=shape,
             mask=[] if mask is None else [mask],
             item_masks=item_masks,
             reference=reference,
             init=init,
-            bounds=[math.inf if bound is None else bound for bound in self.bounds],
+            bounds=[*map(bound, ("max_shift", "max_rotation", "max_scale"), self.bounds)],
             scanner=scanner,
             ordered=self.ordered,
             locked=_lock_flags(self.lock),
@@ -137,10 +136,3 @@ def _lock_flags(lock: str | Iterable[str]) -> int:
     given = [lock] if isinstance(lock, str) else lock
     names = {LOCKS[choice("lock", name, LOCKS)] for name in given}
     return sum(1 << k for k, one in enumerate(_PARAMETERS) if names & {one, one.split("_")[0]})
-
-
-def item_index(reference: int | np.integer[Any], count: int) -> int:
-    """Return the option `reference`, which may count from the end, as an index from 0."""
-    if not -count <= reference < count:
-        raise ValueError(f"reference={reference} is not the index of one of {count} items")
-    return int(reference) % count

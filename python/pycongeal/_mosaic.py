@@ -8,11 +8,10 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis
-from pycongeal._fit import item_index
 from pycongeal._items import Items
 from pycongeal._mosaic_inputs import gather_pictures, has_alpha, stage_positions
 from pycongeal._mosaic_result import MosaicLayout, MosaicResult
-from pycongeal._options import MODELS, ORDERS, Progress, choice, part_of, thread_count
+from pycongeal._options import MODELS, ORDERS, Progress, choice, item_index, part_of, thread_count
 from pycongeal._status import Status
 from pycongeal._transform import Transform
 

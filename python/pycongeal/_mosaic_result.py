@@ -11,7 +11,7 @@ from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._items import Items
 from pycongeal._mosaic_inputs import Pictures, gather_pictures, has_alpha
-from pycongeal._options import ORDERS, Progress, choice, spatial_shape, thread_count
+from pycongeal._options import ORDERS, Progress, choice, flag, number, spatial_shape, thread_count
 from pycongeal._status import Status
 from pycongeal._transform import Transform
 
@@ -96,10 +96,10 @@ class MosaicLayout:
             np.array([self.transforms[i].matrix for i in used]),
             out,
             valid,
-            compensate=compensate,
+            compensate=flag("compensate", compensate),
             alpha=alpha,
             interpolation=choice("order", order, ORDERS),
-            fill=fill,
+            fill=number("fill", fill),
             workers=thread_count(workers),
             progress=progress,
         )

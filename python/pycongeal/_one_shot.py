@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import operator
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
@@ -12,9 +11,8 @@ import numpy as np
 from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis, Layout
 from pycongeal._items import Items, item_layout, read_items
-from pycongeal._options import Progress, part_of, thread_count
+from pycongeal._options import Progress, Rng, count_of, part_of, seed_of, thread_count
 from pycongeal._resampler import Resampler
-from pycongeal.points._inputs import Rng, seed_of
 
 
 class _Fitted(NamedTuple):
@@ -165,8 +163,7 @@ class OneShotClassifier:
         fitted, classifier = self._ready()
         if label not in fitted.labels:
             raise ValueError(f"label {label!r} is not one of the classifier's classes")
-        if operator.index(count) < 1:
-            raise ValueError(f"count must be at least 1, not {count}")
+        count = count_of("count", count)
         number = fitted.labels.index(label)
         members = zip(fitted.stacks, fitted.layouts, fitted.numbers, strict=True)
         if len({(stack.shape, layout) for stack, layout, k in members if k == number}) > 1:

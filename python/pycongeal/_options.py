@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import numbers
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 Progress: TypeAlias = Callable[[float], object] | None
 Fill: TypeAlias = float | Literal["template"]
+Rng: TypeAlias = "int | np.random.Generator | None"
 
 # After "auto", in the order of the core's enumerations.
 MODELS = ("auto", "translation", "rigid", "similarity", "affine", "homography")
@@ -29,25 +31,70 @@ EXTENTS = ("same", "union", "common")
 
 def choice(name: str, value: object, choices: Sequence[object]) -> int:
     """Return the place of `value` among the `choices` of option `name`."""
-    if value not in choices:
+    if getattr(value, "ndim", 0) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return choices.index(value)
+
+
+def number(name: str, value: Any) -> float:
+    """Return the option `name`, which must be one real number."""
+    if not isinstance(value, numbers.Real | np.bool_) and getattr(value, "shape", None) != ():
+        raise TypeError(f"{name} must be one number, not {value!r}")
+    return float(value)
+
+
+def positive(name: str, value: float | None) -> float:
+    """Return an optional positive number, with 0 for None as the core has it."""
+    if value is None:
+        return 0.0
+    if not 0 < number(name, value) < math.inf:
+        raise ValueError(f"{name} must be a positive number or None, not {value}")
+    return float(value)
+
+
+def bound(name: str, value: float | None) -> float:
+    """Return an optional upper limit, with infinity for None as the core has it."""
+    return math.inf if value is None else number(name, value)
+
+
+def count_of(name: str, value: int) -> int:
+    """Return a positive count, capped at what the core's integers hold."""
+    if not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if value < 1:
+        raise ValueError(f"{name} must be at least 1, not {value}")
+    return min(operator.index(value), 2**31 - 1)
+
+
+def flag(name: str, value: bool) -> bool:
+    """Return the option `name`, which is on or off."""
+    return bool(choice(name, value, (False, True)))
+
+
+def seed_of(rng: Rng) -> int:
+    """Return the core's seed for the option `rng`; None draws a fresh one."""
+    if isinstance(rng, int | np.integer):
+        return int(rng) % 2**64
+    return int(np.random.default_rng(rng).integers(2**63))
+
+
+def item_index(reference: int | np.integer[Any], count: int) -> int:
+    """Return the option `reference`, which may count from the end, as an index from 0."""
+    if not isinstance(reference, int | np.integer) or not -count <= reference < count:
+        raise ValueError(f"reference={reference} is not the index of one of {count} items")
+    return int(reference) % count
 
 
 def fill_value(fill: Fill) -> float:
     """Return what the resampler writes out of view, which "template" then replaces."""
     if isinstance(fill, str) and fill != "template":
         raise ValueError(f"fill must be a number or 'template', not {fill!r}")
-    return 0 if fill == "template" else fill
+    return 0 if isinstance(fill, str) else number("fill", fill)
 
 
 def thread_count(workers: int | None) -> int:
     """Return the number of threads that the option `workers` stands for."""
-    if workers is None:
-        return _core.default_workers()
-    if operator.index(workers) < 1:
-        raise ValueError(f"workers must be at least 1, or None for every CPU, not {workers}")
-    return operator.index(workers)
+    return _core.default_workers() if workers is None else count_of("workers", workers)
 
 
 def spatial_shape(shape: Sequence[int], ndim: int) -> tuple[int, ...]:

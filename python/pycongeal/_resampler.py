@@ -9,7 +9,7 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array
-from pycongeal._options import ORDERS, Progress, choice, thread_count
+from pycongeal._options import ORDERS, Progress, choice, number, thread_count
 
 
 def warp_stacks(
@@ -23,7 +23,7 @@ def warp_stacks(
     progress: Progress = None,
 ) -> Array:
     """Return the images of `stacks` warped into one stack, and mark in `valid` what is in view."""
-    interpolation = choice("order", order, ORDERS)
+    interpolation, fill = choice("order", order, ORDERS), number("fill", fill)
     out = np.empty((len(matrices), *(1, *shape)[-3:], stacks[0].shape[-1]), stacks[0].dtype)
     _core.warp(stacks, matrices, out, valid, interpolation, fill, thread_count(workers), progress)
     return out

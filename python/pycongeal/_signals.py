@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array
-from pycongeal._options import Progress, choice, thread_count
+from pycongeal._options import Progress, choice, count_of, flag, thread_count
 from pycongeal._signal_result import SignalResult
 from pycongeal._status import Status
 from pycongeal._timeline import Timeline
@@ -86,8 +85,8 @@ def congeal_signals(
         model=kind,
         window=(first, last),
         max_shift=line.reach(max_shift),
-        segments=None if segments is None else operator.index(segments),
-        scale=scale,
+        segments=None if segments is None else count_of("segments", segments),
+        scale=flag("scale", scale),
         workers=thread_count(workers),
         progress=progress,
     )

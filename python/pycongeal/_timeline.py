@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pycongeal._arrays import Array, as_pixels
+from pycongeal._options import number
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -71,7 +71,7 @@ class Timeline:
         """Return the option `max_shift` in steps of the grid."""
         if max_shift is None:
             return None
-        if math.isnan(max_shift) or max_shift < self.step / 2:
+        if not number("max_shift", max_shift) >= self.step / 2:
             raise ValueError(
                 f"max_shift must be at least half a sample, {self.step / 2:g}, not {max_shift}; it "
                 "takes the units of times=, or else samples"

@@ -10,7 +10,7 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array, as_pixels
-from pycongeal._options import thread_count
+from pycongeal._options import number, thread_count
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -39,7 +39,7 @@ class Trials(NamedTuple):
         members: Sequence[bool] = (),
     ) -> tuple[Array, Array, Array]:
         """Return the trials at the template's samples, where they are valid, and their mean."""
-        whole = self.dtype.kind != "f"
+        whole, fill = self.dtype.kind != "f", number("fill", fill)
         if whole and not np.isfinite(fill):
             raise ValueError(f"fill={fill} does not fit {self.dtype}; convert the trials to float")
         data, valid, mean = _core.warp_signals(

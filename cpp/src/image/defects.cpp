@@ -1,12 +1,13 @@
 #include "image/defects.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace congeal {
 namespace {
 
-// As shares of the range: a spike is above this, and its neighbours below this share of it.
-constexpr float kLowestSpike = 0.2f, kHighestNeighbour = 0.1f;
+// A spike lies this share of the range from its neighbours, which differ by under that share of it.
+constexpr float kLowestSpike = 0.2f, kWidestNeighbours = 0.1f;
 // So many rows, or images, are enough to tell.
 constexpr int kTried = 8;
 // Padding meets the picture all along its edge, whereas an object only touches its background.
@@ -49,14 +50,14 @@ Box inside_border(const ImageView& view) {
 bool has_outliers(const ImageView& view, const std::vector<Tone>& unit_tones) {
   const Shape& shape = view.grid.shape;
   for (int c = 0; c < view.channels; ++c) {
-    int bright = 0;
-    for (int i = 1; i <= kTried && bright < 2; ++i) {
+    int varied = 0;
+    for (int i = 1; i <= kTried && varied < 2; ++i) {
       const Box row{{shape[0] / 2, int(std::ptrdiff_t{shape[1]} * i / (kTried + 1)), 0},
                     {1, 1, shape[2]}};
-      const double high = kernels::get().range(channel_of(view, c, row)).high;
-      bright += (high - unit_tones[c].offset) * unit_tones[c].scale > kHighestNeighbour;
+      const auto [low, high] = kernels::get().range(channel_of(view, c, row));
+      varied += (high - low) * unit_tones[c].scale > kWidestNeighbours;
     }
-    if (bright < 2 && unit_tones[c].scale > 0) return true;
+    if (varied < 2 && unit_tones[c].scale > 0) return true;
   }
   return false;
 }
@@ -64,14 +65,18 @@ bool has_outliers(const ImageView& view, const std::vector<Tone>& unit_tones) {
 void remove_spikes(Image& image) {
   const int rows = image.lattice.shape[1], cols = image.lattice.shape[2];
   if (rows < 2 || cols < 2) return;
-  for (std::ptrdiff_t i = 0; i < image.size(); ++i) {
-    float* v = &image.pixels[i];
-    if (!(*v > kLowestSpike)) continue;
-    const auto row = i / cols % rows, col = i % cols;
-    const auto [low, high] =
-        std::minmax({v[col > 0 ? -1 : 1], v[col < cols - 1 ? 1 : -1], v[row > 0 ? -cols : cols],
-                     v[row < rows - 1 ? cols : -cols]});
-    if (low < high && high < kHighestNeighbour * *v) *v = (low + high) / 2;
+  for (std::ptrdiff_t line = 0; line < image.size() / cols; ++line) {
+    const auto row = line % rows;
+    float* v = &image.pixels[line * cols];
+    for (int col = 0; col < cols; ++col, ++v) {
+      const float beside = v[col > 0 ? -1 : 1];
+      const float height = std::abs(*v - beside);
+      if (!(height > kLowestSpike)) continue;
+      const auto [low, high] =
+          std::minmax({beside, v[col < cols - 1 ? 1 : -1], v[row > 0 ? -cols : cols],
+                       v[row < rows - 1 ? cols : -cols]});
+      if (low < high && high - low < kWidestNeighbours * height) *v = (low + high) / 2;
+    }
   }
 }
 

@@ -8,11 +8,11 @@
 
 namespace congeal {
 
-/// Whether the view's range is set by a few pixels far above the rest, which may then be spikes.
+/// Whether the view's range is set by a few pixels far from the rest, which may then be spikes.
 bool has_outliers(const ImageView& view, const std::vector<Tone>& unit_tones);
 
-/// Replaces single pixels that tower over noisy neighbours, as hot pixels and cosmic rays do. The
-/// image is under its unit tones.
+/// Replaces single pixels far above or below their noisy neighbours: hot and dead pixels, and
+/// cosmic rays. The image is under its unit tones.
 void remove_spikes(Image& image);
 
 /// The box inside a constant border that most of the images share, if they are of one size.

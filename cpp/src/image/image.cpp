@@ -1,5 +1,6 @@
 #include "image/image.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace congeal {
@@ -7,6 +8,8 @@ namespace {
 
 // A fit uses no extrapolated value, but must not lose the edge to rounding.
 constexpr double kRounding = 1e-4;
+// The lowest float, with which rasters mark pixels that have no data.
+constexpr double kNoData = -3.4028e38;
 
 // Calls body(index in the packed box) for each pixel of the box that the mask leaves out.
 template <class Body>
@@ -28,10 +31,23 @@ void for_each_masked(const ImageView& mask, const Box& box, Body body) {
 kernels::Range valid_range(const ImageView& view, const ImageView& mask, int channel) {
   const auto& kernel = kernels::get();
   if (!mask.data) return kernel.range(channel_of(view, channel));
-  Image copy({view.grid.shape, Matrix::Identity()}, 1, true);
-  kernel.convert(channel_of(view, channel), 0, 1, copy.channel(0));
-  for_each_masked(mask, {{}, view.grid.shape}, [&](std::ptrdiff_t i) { copy.pixels[i] = NAN; });
-  return kernel.range(channel_of(copy.view(), 0));
+  const Shape& shape = view.grid.shape;
+  kernels::Range found{HUGE_VAL, -HUGE_VAL};
+  for (int z = 0; z < shape[0]; ++z) {
+    for (int y = 0; y < shape[1]; ++y) {
+      const auto* row =
+          static_cast<const std::uint8_t*>(mask.data) + z * mask.strides[0] + y * mask.strides[1];
+      const auto* end = row + shape[2];
+      for (auto last = row; last != end;) {
+        const auto first = std::find_if(last, end, [](std::uint8_t mark) { return mark != 0; });
+        if (first == (last = std::find(first, end, 0))) break;
+        const Box run{{z, y, int(first - row)}, {1, 1, int(last - first)}};
+        const auto [low, high] = kernel.range(channel_of(view, channel, run));
+        found = {std::min(found.low, low), std::max(found.high, high)};
+      }
+    }
+  }
+  return found;
 }
 
 void resample(const Image& image, int channel, const kernels::Resampling& how, const Shape& shape,
@@ -59,6 +75,8 @@ std::vector<Tone> unit_tones(const ImageView& view, const ImageView& mask) {
   std::vector<Tone> tones(view.channels, {0, 0});
   for (int c = 0; c < view.channels; ++c) {
     const auto [low, high] = valid_range(view, mask, c);
+    // Beside such a marker every other value rounds to one, so the image counts as blank.
+    if (std::abs(low / kNoData - 1) < 1e-3) continue;
     if (high > low && std::isnormal(1 / (high - low))) tones[c] = {low, 1 / (high - low)};
   }
   return tones;

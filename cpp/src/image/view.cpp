@@ -12,6 +12,10 @@ void check_grid(const Grid& grid, const std::string& what) {
   require(*std::min_element(shape.begin(), shape.end()) > 0, what, " has no pixels");
   require(to_point(shape).prod() <= kMostPixels, what, " has 2^31 pixels or more; split it");
   require(grid.dims() == 3 || shape[0] == 1, what, " is 2-D, so it must have one plane");
+  constexpr double kLongestSide = 1e30;  // Beyond it, squares of the ratios of sides overflow.
+  const Point sides = Lattice{shape, to_matrix(grid.world_from_index)}.spacing();
+  require((sides.array() >= 1 / kLongestSide && sides.array() <= kLongestSide).all(),
+          "the spacing of ", what, " must be from 1e-30 to 1e30");
 }
 
 void check_view(const ImageView& view, const std::string& what) {

@@ -88,6 +88,7 @@ Pattern find_pattern(const std::vector<ImageView>& frames, const std::vector<Ima
   Reel reel = choose(all, std::clamp(kMostPixels / size, kFewestFrames, kMostFrames));
   if (reel.size() < 2) return {};
   Pattern pattern = header_for(reel.frames[0], reel.masks[0]);
+  if (pattern.values.empty()) return {};  // Its range is too wide even for a double.
   reel.tone = tone_of(pattern);
   const Drift drift = find_drift(reel, model, job);
   if (!drift.hot && drift.links.empty()) return {};

@@ -159,6 +159,8 @@ def read_files(
         )
     names = distinct_names(found)
     threads = thread_count(workers)
+    if not isinstance(axes, str | None):
+        raise TypeError(f"axes must be a letter for each axis, such as 'TYX', not {axes!r}")
     letters = axes.upper() if axes else None
 
     def read(path: Path) -> ImageFile:

@@ -9,8 +9,7 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array, as_pixels
-from pycongeal._options import Progress, thread_count
-from pycongeal.points._inputs import positive
+from pycongeal._options import Progress, positive, thread_count
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

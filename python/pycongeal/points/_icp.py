@@ -6,9 +6,19 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from pycongeal import _core
-from pycongeal._options import Progress, choice, thread_count
+from pycongeal._options import (
+    Progress,
+    Rng,
+    choice,
+    count_of,
+    flag,
+    number,
+    positive,
+    seed_of,
+    thread_count,
+)
 from pycongeal._transform import Transform
-from pycongeal.points._inputs import MOTIONS, Rng, as_points, count_of, positive, seed_of
+from pycongeal.points._inputs import MOTIONS, as_points
 from pycongeal.points._result import Registration
 
 if TYPE_CHECKING:
@@ -42,7 +52,7 @@ class Target:
         self, points: ArrayLike, *, voxel_size: float | None = None, workers: int | None = None
     ) -> None:
         self._prepared = _core.Target(
-            as_points(points, "target"), voxel_size, thread_count(workers)
+            as_points(points, "target"), _voxel(voxel_size), thread_count(workers)
         )
 
     @property
@@ -146,16 +156,16 @@ def icp(
         init=None if init is None else init.matrix[None],
         motion=choice("model", model, MOTIONS),
         lock=locked,
-        voxel_size=voxel_size,
+        voxel_size=_voxel(voxel_size),
         sampling=choice("sampling", sampling, SAMPLINGS),
         samples=count_of("samples", samples),
         matching=choice("matching", matching, MATCHINGS),
         weighting=choice("weighting", weighting, WEIGHTINGS),
         max_distance=positive("max_distance", max_distance),
-        trim=trim,
+        trim=number("trim", trim),
         metric=choice("metric", metric, METRICS),
         minimiser=choice("minimiser", minimiser, MINIMISERS),
-        coarse_to_fine=coarse_to_fine,
+        coarse_to_fine=flag("coarse_to_fine", coarse_to_fine),
         max_iterations=count_of("max_iterations", max_iterations),
         time_limit=positive("time_limit", time_limit),
         seed=seed_of(rng),
@@ -163,3 +173,7 @@ def icp(
         progress=progress,
     )
     return Registration._from_core(fields, model)
+
+
+def _voxel(size: float | None) -> float | None:
+    return None if size is None else number("voxel_size", size)

@@ -13,10 +13,10 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array
-from pycongeal._options import Progress, thread_count
+from pycongeal._options import Progress, count_of, number, positive, thread_count
 from pycongeal._storage import StrPath, load_npz, save_npz
 from pycongeal._transform import Transform
-from pycongeal.points._inputs import Labels, as_points, count_of, label_codes, positive
+from pycongeal.points._inputs import Labels, as_points, label_codes
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -82,8 +82,8 @@ class HashIndex:
     """
 
     def __init__(self, tolerance: float = 1.5) -> None:
-        self._core = _core.HashIndex(tolerance)
-        self._tolerance = float(tolerance)
+        self._tolerance = number("tolerance", tolerance)
+        self._core = _core.HashIndex(self._tolerance)
         self._sets: list[_Set] = []
         self._codes: dict[Hashable, int] = {}
         self._adding = threading.Lock()
@@ -204,8 +204,8 @@ class HashIndex:
             )
         transforms = () if matrices is None else Transform._trusted(matrices[:kept], None)
         return [
-            Hit(self._sets[number].name, transform, *fields)
-            for (number, *fields), transform in zip(hits, transforms, strict=False)
+            Hit(self._sets[place].name, transform, *fields)
+            for (place, *fields), transform in zip(hits, transforms, strict=False)
         ]
 
     def save(self, path: StrPath) -> None:

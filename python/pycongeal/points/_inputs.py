@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import operator
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -15,7 +13,6 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 Labels: TypeAlias = Iterable[Hashable] | None
-Rng: TypeAlias = "int | np.random.Generator | None"
 
 # In the order of the core's enumerations.
 MOTIONS = ("translation", "rotation", "rigid", "similarity")
@@ -44,26 +41,3 @@ def label_codes(labels: Labels, codes: dict[Hashable, int], count: int, name: st
     for label in dict.fromkeys(values):
         codes.setdefault(label, len(codes))
     return np.fromiter(map(codes.__getitem__, values), np.int32, count)
-
-
-def positive(name: str, value: float | None) -> float:
-    """Return an optional positive number, with 0 for None as the core has it."""
-    if value is None:
-        return 0.0
-    if not 0 < value < math.inf:
-        raise ValueError(f"{name} must be a positive number or None, not {value}")
-    return float(value)
-
-
-def count_of(name: str, value: int) -> int:
-    """Return a positive count, capped at what the core's integers hold."""
-    if operator.index(value) < 1:
-        raise ValueError(f"{name} must be at least 1, not {value}")
-    return min(operator.index(value), 2**31 - 1)
-
-
-def seed_of(rng: Rng) -> int:
-    """Return the core's seed for the option `rng`; None draws a fresh one."""
-    if isinstance(rng, int | np.integer):
-        return int(rng) % 2**64
-    return int(np.random.default_rng(rng).integers(2**63))

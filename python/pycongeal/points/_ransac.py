@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING
 
 from pycongeal import _core
 from pycongeal._arrays import as_pixels
-from pycongeal._options import Progress, choice, thread_count
-from pycongeal.points._inputs import MOTIONS, Rng, as_points, count_of, positive, seed_of
+from pycongeal._options import (
+    Progress,
+    Rng,
+    choice,
+    count_of,
+    number,
+    positive,
+    seed_of,
+    thread_count,
+)
+from pycongeal.points._inputs import MOTIONS, as_points
 from pycongeal.points._result import Registration
 
 if TYPE_CHECKING:
@@ -85,9 +94,9 @@ def ransac(
         moving,
         as_points(target, "target"),
         choice("model", model, _MODELS),
-        float(threshold),
+        number("threshold", threshold),
         None if quality is None else as_pixels(quality, "quality"),
-        float(confidence),
+        number("confidence", confidence),
         count_of("max_iterations", max_iterations),
         positive("time_limit", time_limit),
         seed_of(rng),

@@ -6,18 +6,8 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from pycongeal import _core
-from pycongeal._options import Progress, choice, thread_count
-from pycongeal.points._inputs import (
-    METHODS,
-    MOTIONS,
-    Labels,
-    Rng,
-    as_points,
-    count_of,
-    label_codes,
-    positive,
-    seed_of,
-)
+from pycongeal._options import Progress, Rng, choice, count_of, positive, seed_of, thread_count
+from pycongeal.points._inputs import METHODS, MOTIONS, Labels, as_points, label_codes
 from pycongeal.points._result import Registration
 
 if TYPE_CHECKING:
