@@ -113,7 +113,7 @@ UNNAMED = "".join(f"{i**1.5},{line.split(',', 1)[1]}" for i, line in enumerate(L
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (CLEAN.encode("utf-16"), (), "CSV UTF-8"),
+        (("é" + CLEAN).encode("cp1252"), (), "CSV UTF-8"),
         ("", (), "no rows"),
         (CLEAN.replace(LINES[9], "-7.75,1,oops,3,4,5\n"), (), "line 11, column 3 is 'oops'"),
         (CLEAN.replace(LINES[9], "-7.75,1,2,5,3,4,5\n"), (), "line 11 has 7 cells"),

@@ -95,12 +95,27 @@ class Anchors:
         fields = {name: np.asarray(value) for name, value in given.items()}
         units, count = fields["units"], len(fields["scores"])
         ndim = len(units)
-        shapes: dict[str, tuple[int, ...]] = {"side": (), "scanner": ()}
-        shapes |= {"mean": (*fields["mean"].shape, 0, 0, 0)[:3], "grids": (2, ndim + 1, ndim + 1)}
-        shapes |= {"shape": (3,), "item_points": (*fields["item_found"].shape[:1], count, ndim)}
-        for name, shape in shapes.items():
-            if fields[name].shape != shape:
-                raise ValueError(f"{name} has shape {fields[name].shape}, not {shape}")
+        items = (*fields["item_found"].shape[:1], count)
+        # The kinds of number that each field may hold, and its shape.
+        forms: dict[str, tuple[str, tuple[int, ...]]] = {
+            "units": ("f", (ndim,)),
+            "side": ("i", ()),
+            "scanner": ("b", ()),
+            "shape": ("i", (3,)),
+            "grids": ("f", (2, ndim + 1, ndim + 1)),
+            "mean": ("f", (*fields["mean"].shape, 0, 0, 0)[:3]),
+            "windows": ("f", (fields["windows"].size,)),
+            "points": ("f", (count, 3) if count else (0,)),
+            "scores": ("f", (count,)),
+            "item_points": ("f", (*items, ndim)),
+            "item_scores": ("f", items),
+            "item_found": ("b", items),
+        }
+        for name, (kind, shape) in forms.items():
+            field = fields[name]
+            too_large = kind == "i" == field.dtype.kind and (field != field.astype(np.int32)).any()
+            if (field.dtype.kind, field.shape) != (kind, shape) or too_large:
+                raise ValueError(f"damaged: {name} is {field.dtype} of shape {field.shape}")
         return cls(
             points=fields["points"].reshape(count, 3)[:, :ndim] / units,
             scores=fields["scores"].copy(),

@@ -216,7 +216,7 @@ def _voxels(image: Any, grid: Grid, name: str) -> Stack:
         return grid.to_stack(cached.astype(dtype, copy=False))
     from pycongeal.io._scan_voxels import stored_volumes
 
-    stored = stored_volumes(data, (math.prod(data.shape[3:]), *grid.core_shape, 1))
+    stored = stored_volumes(data, (math.prod(map(int, data.shape[3:])), *grid.core_shape, 1))
     return mapped(stored, partial(_scaled, slope, inter, dtype))
 
 

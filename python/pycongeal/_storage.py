@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import IO, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,8 +85,10 @@ def load_npz(
             with zipfile.ZipFile(file) as archive:
                 size = sum(entry.file_size for entry in archive.infolist())
                 fields = {
-                    name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
-                    for name in archive.namelist()
+                    entry.filename.removesuffix(".npy"): read_npy(
+                        archive.open(entry), entry.file_size
+                    )
+                    for entry in archive.infolist()
                     if size <= max_bytes
                 }
         except Exception as error:  # Damage shows as any of a dozen types.
@@ -94,6 +97,18 @@ def load_npz(
         raise ValueError(f"{path}: unpacks to {size} bytes; the limit is {max_bytes}")
     version = fields.pop("format_version", np.array(None)).tolist()
     return _parsed(path, version, fields, parse, added)
+
+
+def read_npy(stream: IO[bytes], size: int) -> NDArray[Any]:
+    """Read an array from the `size` bytes of an .npy file, whose header may not claim more."""
+    npy = np.lib.format
+    first_version = npy.read_magic(stream) == (1, 0)
+    read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
+    if math.prod(shape) * dtype.itemsize > size - stream.tell():
+        raise ValueError(f"its header claims shape {shape}, which is more than it holds")
+    stream.seek(0)
+    return npy.read_array(stream)
 
 
 def _parsed(
@@ -116,5 +131,5 @@ def _parsed(
         return parse(fields)
     except KeyError as error:
         raise ValueError(f"{path}: the field {error} is missing") from None
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError, IndexError) as error:
         raise ValueError(f"{path}: {error}") from None

@@ -9,9 +9,11 @@ namespace congeal {
 namespace {
 
 constexpr std::ptrdiff_t kSamples = 1 << 12;
-// A spike is above its neighbours by so many times a large step between pixels, and by so many
+// A spike is beyond its neighbours by so many times a large step between pixels, and by so many
 // times their own range, which no image that a lens has formed is.
 constexpr float kSteps = 3, kRanges = 4;
+// Magnitude images have true nulls, so a dark spike must be this many times as deep.
+constexpr float kDeeper = 5;
 
 std::vector<double> some_steps(const Image& frame, std::ptrdiff_t count) {
   std::vector<double> steps;
@@ -32,17 +34,22 @@ std::vector<Spike> lift_spikes(Image& frame) {
     float* row = frame.channel(0) + line * cols;
     const int y = int(line % rows), up = y > 0 ? -cols : cols, down = y < rows - 1 ? cols : -cols;
     const auto line_at = [&](int offset) { return Eigen::ArrayXf::Map(row + offset, cols); };
-    const float most =
-        (line_at(0) - line_at(up).min(line_at(down))).maxCoeff<Eigen::PropagateNaN>();
+    const auto jumps = (line_at(0) - line_at(up)).abs().max((line_at(0) - line_at(down)).abs());
+    const float most = jumps.maxCoeff<Eigen::PropagateNaN>();
     for (int x = 0; x < cols && !(most <= least); ++x) {
-      if (!(row[x] - std::min(row[x + up], row[x + down]) > least)) continue;
+      if (!(jumps[x] > least)) continue;
       const int left = x > 0 ? -1 : 1, right = x < cols - 1 ? 1 : -1;
       float near[] = {row[x + up],          row[x + down],        row[x + left],
                       row[x + right],       row[x + up + left],   row[x + up + right],
                       row[x + down + left], row[x + down + right]};
       if (std::any_of(near, near + 8, [](float v) { return std::isnan(v); })) continue;
-      std::sort(near, near + 8);  // The highest two may be spikes too, or one seen twice.
-      if (row[x] - near[5] < std::max(least, kRanges * (near[5] - near[0]))) continue;
+      std::sort(near, near + 8);
+      const bool dark = row[x] < near[3];
+      if (dark) std::reverse(near, near + 8);
+      // The last two may be spikes too, or one seen twice.
+      if (std::abs(row[x] - near[5]) <
+          std::max(dark ? kDeeper * least : least, kRanges * std::abs(near[5] - near[0])))
+        continue;
       const float height = row[x] - near[3];
       spikes.push_back({line * cols + x, height});
       row[x] -= height;

@@ -7,8 +7,8 @@
 
 namespace congeal {
 
-/// The part of a pixel that towers over its neighbours. Whether it is a hot pixel or a star, only
-/// the other frames can tell.
+/// The part of a pixel that lies far above or below its neighbours. Whether it is a bad pixel or a
+/// star, only the other frames can tell.
 struct Spike {
   std::ptrdiff_t index;
   float height;

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import csv
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,6 +16,7 @@ from pycongeal._scans import as_scans
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io._paths import abridge, natural_key
+from pycongeal.io._text_cells import write_rows
 
 SUMMARY = "find anchor points in a set of scans, or saved ones in new scans"
 
@@ -103,7 +103,7 @@ def _find(
         own = fit.transforms[i].inverse(points) if fit.ok[i] else points
         table.append(_Seen(name, own, anchors.item_scores[i], anchors.item_found[i]))
     with output.staging() as folder:
-        _write_table(folder, table, given.are_scans)
+        _write_table(folder, table, anchors.points.shape[1], given.are_scans)
         anchors.save(folder / _SAVED)
         anchors.plot().save(folder / "anchors.png", compress_level=1)
     return _report(console, "Found", anchors, given.names, fit.status, options.output)
@@ -126,7 +126,7 @@ def _locate(
     named = list(zip(given.names, results, strict=True))
     with output.staging() as folder:
         table = (_Seen(name, one.points, one.scores, one.found) for name, one in named)
-        _write_table(folder, table, given.are_scans)
+        _write_table(folder, table, anchors.points.shape[1], given.are_scans)
         (folder / "transforms").mkdir()
         for name, one in named:
             if one.ok:
@@ -136,18 +136,14 @@ def _locate(
     return _report(console, "Located", anchors, given.names, status, options.output)
 
 
-def _write_table(folder: Path, table: Iterable[_Seen], are_scans: bool) -> None:
-    path = folder / "anchors.csv"
-    with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
-        writer = csv.writer(file)
-        for row, (name, points, scores, found) in enumerate(table):
-            if row == 0:
-                ndim = points.shape[1]
-                axes = ["x", "y", "z"][:ndim] if are_scans else ["plane", "row", "col"][-ndim:]
-                writer.writerow(["item", "anchor", *axes, "score", "found"])
-            for k, point in enumerate(points):
-                numbers = (f"{value:.3f}" for value in (*point, scores[k]))
-                writer.writerow([name, k, *numbers, int(found[k])])
+def _write_table(folder: Path, table: Iterable[_Seen], ndim: int, are_scans: bool) -> None:
+    rows = [
+        [name, str(k), *(f"{value:.3f}" for value in (*point, scores[k])), str(int(found[k]))]
+        for name, points, scores, found in table
+        for k, point in enumerate(points)
+    ]
+    axes = ["x", "y", "z"][:ndim] if are_scans else ["plane", "row", "col"][-ndim:]
+    write_rows(folder / "anchors.csv", [["item", "anchor", *axes, "score", "found"], *rows])
 
 
 def _report(

@@ -16,6 +16,7 @@ from pycongeal.cli._matching import name_lookup, pair
 from pycongeal.io import ImageSet, _npy, _table, _transforms
 from pycongeal.io._file import Array, ImageFile
 from pycongeal.io._paths import abridge, without_suffix
+from pycongeal.io._text_cells import NUMBER
 
 # The formats of one picture, and the longest side that each can hold.
 _LONGEST = {".png": 2**31 - 1, ".jpg": 65_500, ".jpeg": 65_500, ".webp": 16_383}
@@ -30,7 +31,7 @@ def read_positions(path: Path, columns: Sequence[str] | None, names: Sequence[st
     for column, title in enumerate(table.header):
         cells = table.cells(column)
         # Plain numbers are more likely to count the rows than to name files.
-        if title not in _NAME_COLUMNS and all(map(_table.NUMBER.fullmatch, cells)):
+        if title not in _NAME_COLUMNS and all(map(NUMBER.fullmatch, cells)):
             continue
         lookup = name_lookup([PureWindowsPath(cell).name for cell in cells]) | name_lookup(cells)
         rows = [lookup.get(name, lookup.get(without_suffix(name), -1)) for name in names]

@@ -16,7 +16,7 @@ from pycongeal.cli._output import OutputFolder
 from pycongeal.io import PointSet, TransformSet, _transforms, write_points
 from pycongeal.io._file import Array
 from pycongeal.io._points import read_any
-from pycongeal.io._table import write_rows
+from pycongeal.io._text_cells import write_rows
 from pycongeal.points._icp import MATCHINGS, METRICS, MINIMISERS, SAMPLINGS, WEIGHTINGS
 from pycongeal.points._inputs import METHODS, MOTIONS
 from pycongeal.points._result import _CAUSES

@@ -18,7 +18,7 @@ from pycongeal.cli._output import OutputFolder
 from pycongeal.io._file import Array
 from pycongeal.io._paths import abridge, find_files, natural_key
 from pycongeal.io._points import STRUCTURE_SUFFIXES, SUFFIXES, kind_of, read_any
-from pycongeal.io._table import write_rows
+from pycongeal.io._text_cells import write_rows
 
 SUMMARY = "look for a site in many structures, or in any labelled point files"
 

@@ -126,7 +126,7 @@ def _head(path: Path) -> bytes:
     with path.open("rb") as file:
         if (signature := file.read(len(_PNG_SIGNATURE))) != _PNG_SIGNATURE:
             return signature + file.read()
-        chunks = [signature]
+        chunks, size = [signature], path.stat().st_size
         while (start := file.read(8))[4:] != b"IEND":
             if len(start) < 8:
                 raise EOFError("it breaks off before its end")
@@ -134,7 +134,7 @@ def _head(path: Path) -> bytes:
             if start[4:] == b"IDAT":
                 file.seek(length, os.SEEK_CUR)
             else:
-                chunks.append(start + file.read(length))
+                chunks.append(start + file.read(min(length, size)))
         return b"".join([*chunks, bytes(4), b"IDAT"])
 
 

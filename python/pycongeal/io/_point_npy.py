@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from io import BytesIO
 from typing import BinaryIO
 
 import numpy as np
 
-from pycongeal.io._columns import as_records, coordinates, fields_of, from_columns, require_held
+from pycongeal._storage import read_npy
+from pycongeal.io._columns import as_records, coordinates, fields_of, from_columns
 from pycongeal.io._file import UnsupportedFileError
 from pycongeal.io._point_set import PointSet
 
@@ -21,14 +21,10 @@ class _Rest:
 
 
 def read(data: bytes, suffix: str) -> PointSet:
-    stream, npy = BytesIO(data), np.lib.format
-    first_version = npy.read_magic(stream) == (1, 0)
-    read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
-    shape, _, dtype = read_header(stream)
-    if dtype.hasobject or not (dtype.names or dtype.kind in "iuf"):
+    array = read_npy(BytesIO(data), len(data))
+    shape, dtype = array.shape, array.dtype
+    if not (dtype.names or dtype.kind in "iuf"):
         raise UnsupportedFileError(f"it holds {dtype}, not real numbers")
-    require_held(math.prod(shape), (len(data) - stream.tell()) // dtype.itemsize, "values")
-    array = np.load(BytesIO(data))
     if dtype.names:
         return from_columns(fields_of(array.ravel()), _Rest(shape))
     table = len(shape) == 2 and shape[1] >= 2

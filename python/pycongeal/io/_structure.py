@@ -12,7 +12,7 @@ import numpy as np
 from pycongeal.io import _atoms, _columns
 from pycongeal.io._file import Array, UnsupportedFileError
 from pycongeal.io._point_set import Origin, PointSet
-from pycongeal.io._table import NUMBER
+from pycongeal.io._text_cells import NUMBER
 
 _CIF_SUFFIXES = (".cif", ".mmcif")
 # What stands for an attribute that a set lacks.

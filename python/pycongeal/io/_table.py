@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import StringIO
@@ -12,14 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from pycongeal.io._file import Array
+from pycongeal.io._file import Array, naming_faults
+from pycongeal.io._text_cells import MISSING, NUMBER, as_float, decimal_mark, decoded, write_rows
 
 SUFFIXES = (".csv", ".tsv")
 
 # Each is in index order; a 2-D table has the last two.
 _COORDINATE_NAMES = (("plane", "row", "col"), ("plane", "row", "column"), ("z", "y", "x"))
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_MISSING = ("", "nan", "na")
 
 
 @dataclass(frozen=True)
@@ -46,14 +44,13 @@ class PointTable:
         points = np.empty((len(self.records), len(self.columns)))
         for axis, column in enumerate(self.columns):
             for place, text in enumerate(self.cells(column)):
-                other_mark = "." if mark == "," else ","
-                number = NUMBER.fullmatch(text) and other_mark not in text
-                points[place, axis] = value = float(text.replace(",", ".")) if number else math.nan
-                if not math.isfinite(value):
+                value = as_float(text, mark) if NUMBER.fullmatch(text) else None
+                if value is None or not math.isfinite(value):
                     raise ValueError(
                         f"{self.path}, row {self.records[place] + 1}: {self.header[column]} is "
                         f"{text!r}; write a plain number such as 1234{mark}5"
                     )
+                points[place, axis] = value
         return points
 
     def write(self, path: Path, points: Array) -> None:
@@ -66,23 +63,22 @@ class PointTable:
         write_rows(path, rows, self.delimiter)
 
     def _decimal_mark(self) -> str:
-        """Spreadsheets separate with semicolons where the comma is the decimal mark."""
-        if self.delimiter != ";":
-            return "."
-        text = "".join(cell for column in self.columns for cell in self.cells(column))
-        return "." if "." in text and "," not in text else ","
+        rows = zip(*map(self.cells, self.columns), strict=True)
+        with naming_faults(self.path):
+            return decimal_mark(rows, range(len(self.columns)), self.delimiter)
 
 
 def read_table(path: Path, ndim: int, names: Sequence[str] | None = None) -> PointTable:
     """Read a table whose header has the coordinate columns `names`, or the usual ones."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f'{path}: not UTF-8 text; save it as "CSV UTF-8"') from None
+    data = path.read_bytes()
+    with naming_faults(path):
+        text = decoded(data)
     choices = [[name.casefold() for name in names]] if names else _usual_names(ndim)
     for delimiter in ",;\t":
         try:
-            rows = list(csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True))
+            rows = list(
+                csv.reader(StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
+            )
         except csv.Error as error:
             raise ValueError(f"{path}: not a CSV table ({error})") from None
         for start, row in enumerate(rows):
@@ -105,15 +101,6 @@ def read_table(path: Path, ndim: int, names: Sequence[str] | None = None) -> Poi
     )
 
 
-def write_rows(path: Path, rows: Sequence[Sequence[str]], delimiter: str = ",") -> None:
-    """Write a table that a spreadsheet opens with its text intact."""
-    # Excel needs the byte-order mark to read anything but ASCII.
-    encoding = "utf-8" if all(cell.isascii() for row in rows for cell in row) else "utf-8-sig"
-    # A file's name, as a cell, need not be valid Unicode.
-    with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream:
-        csv.writer(stream, delimiter=delimiter).writerows(map(as_text, row) for row in rows)
-
-
 def _usual_names(ndim: int) -> list[list[str]]:
     return [list(names[-ndim:]) for names in _COORDINATE_NAMES]
 
@@ -126,17 +113,10 @@ def _records(path: Path, rows: list[list[str]], start: int, columns: list[int]) 
                 f"{path}, row {index + 1}: more cells than the header has; "
                 "look for a decimal comma or a missing quote"
             )
-        if any(_cell(row, column).casefold() not in _MISSING for column in columns):
+        if any(_cell(row, column).casefold() not in {*MISSING, "nan"} for column in columns):
             records.append(index)
     return records
 
 
 def _cell(row: list[str], column: int) -> str:
     return row[column].strip() if column < len(row) else ""
-
-
-def as_text(cell: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    text = cell.strip()
-    formula = len(text) > 1 and text[0] in "=+-@" and not NUMBER.fullmatch(text)
-    return "'" + cell if formula else cell

@@ -12,13 +12,12 @@ import numpy as np
 from pycongeal.io import _columns
 from pycongeal.io._file import Array, UnsupportedFileError
 from pycongeal.io._point_set import PointSet
-from pycongeal.io._text_cells import MISSING, as_float, decimal_mark, without_summary
+from pycongeal.io._text_cells import MISSING, as_float, decimal_mark, is_number, table_bytes
 from pycongeal.io._text_layout import (
     COMMENT_MARKS,
     TextLayout,
     find_axes,
     find_layout,
-    is_number,
     lines_of,
     split_lines,
 )
@@ -34,14 +33,11 @@ _UNIT_LENGTH = 2e-3
 
 
 def read(data: bytes, suffix: str, columns: Sequence[str | int] | None = None) -> PointSet:
-    data = without_summary(data)
-    try:
-        layout = find_layout(data)
-        axes = find_axes(layout, columns)
-        mark = decimal_mark(layout, axes)
-        values = _read_regular(data, layout, axes, mark) or _read_any(data, layout, axes, mark)
-    except UnicodeDecodeError:
-        raise UnsupportedFileError('not UTF-8 text; save it as "CSV UTF-8"') from None
+    data = table_bytes(data)
+    layout = find_layout(data)
+    axes = find_axes(layout, columns)
+    mark = decimal_mark(layout.sample, axes, layout.delimiter)
+    values = _read_regular(data, layout, axes, mark) or _read_any(data, layout, axes, mark)
     if layout.count_line is not None:
         claimed = re.sub(r"\D", "", layout.above[layout.count_line])
         _columns.require_held(int(claimed), len(values[0]))

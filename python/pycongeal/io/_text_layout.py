@@ -12,7 +12,7 @@ from itertools import islice
 
 from pycongeal.io._file import UnsupportedFileError
 from pycongeal.io._paths import abridge
-from pycongeal.io._table import NUMBER
+from pycongeal.io._text_cells import is_number
 
 COMMENT_MARKS = ("#", "//", "%")
 # A space stands for any run of blanks. Of two that split the rows equally well, the first is taken.
@@ -22,7 +22,6 @@ _SAMPLE = 100
 # The points must start within this many lines.
 _HEAD = 2000
 _LINE = re.compile(rb"[\r\n]([^\r\n]+)")
-_NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
 _NUMBERS = re.compile(r"[-+.\deE]+([,;\s]+[-+.\deE]+)+")
 _UNIT = re.compile(r"\s*(\(.*\)|\[.*\]|[_ /](m|[kcmnuµμ]m|ft|px))$")
 _WORD = r"(?:pos|position|coord|coordinate|point|location|centroid|center|centre)s?"
@@ -48,10 +47,6 @@ class TextLayout:
     sample: list[list[str]]
 
 
-def is_number(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell) or _NOT_FINITE.fullmatch(cell))
-
-
 def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
@@ -60,7 +55,7 @@ def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 
 def lines_of(data: bytes) -> Iterator[str]:
-    return TextIOWrapper(BytesIO(data), "utf-8-sig")
+    return TextIOWrapper(BytesIO(data), "utf-8")
 
 
 def find_layout(data: bytes) -> TextLayout:

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from pycongeal.io import _columns
 from pycongeal.io._point_set import PointSet
-from pycongeal.io._table import as_text
+from pycongeal.io._text_cells import as_text
 from pycongeal.io._text_layout import TextLayout, split_lines
 
 # What follows x, y and z in a PTS file, by the number of such columns.

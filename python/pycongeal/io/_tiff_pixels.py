@@ -19,6 +19,14 @@ from pycongeal.io._file import Array, Layout, UnsupportedFileError, naming_fault
 
 #: Of what is read at once.
 MAX_BYTES = 32 * 2**30
+# The most that each common scheme can unpack one byte to.
+_MAX_EXPANSION = {
+    COMPRESSION.NONE: 1,
+    COMPRESSION.PACKBITS: 64,
+    COMPRESSION.DEFLATE: 1032,
+    COMPRESSION.ADOBE_DEFLATE: 1032,
+    COMPRESSION.LZW: 4096,
+}
 
 
 class Pixels(NamedTuple):
@@ -144,7 +152,8 @@ def _check_page(page: TiffPage) -> None:
     # tifffile would fill missing strips with zeros.
     if len(page.dataoffsets) < math.prod(page.chunked):
         raise EOFError("a page claims more pixels than it holds")
-    if page.compression == COMPRESSION.NONE and page.size // 8 > page.parent.filehandle.size:
+    most = _MAX_EXPANSION.get(COMPRESSION(page.compression), math.inf) * page.parent.filehandle.size
+    if page.size // 8 > most and all(page.databytecounts):  # Empty tiles are not stored.
         raise EOFError("a page claims more pixels than the file holds")
     if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > (
         page.parent.filehandle.size

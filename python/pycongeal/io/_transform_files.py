@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,7 +51,7 @@ def read_foreign(path: Path) -> Foreign:
             raise ValueError("too large for a linear transform; deformation fields are not read")
         if _itk.is_matlab(data):
             return Foreign("itk", _itk.from_matlab(data))
-        text = "\n".join(data.decode("utf-8-sig", "replace").splitlines())
+        text = "\n".join(data.decode(json.detect_encoding(data), "replace").splitlines())
         if _itk.is_text(text):
             return Foreign("itk", _itk.from_text(text))
         return Foreign("matrix", [_matrix(text)])

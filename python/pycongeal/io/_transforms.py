@@ -126,6 +126,11 @@ def _placement(grid: Grid) -> dict[str, Any]:
 
 def _parse(fields: dict[str, Any]) -> TransformSet:
     items = fields["items"]
+    if "times" in fields:
+        raise ValueError(
+            "it holds the lags of signals, which move no images or points; to move other "
+            "recordings of those trials, use SignalResult.apply in Python"
+        )
     if not items:
         raise ValueError("it lists no items")
     transforms = tuple(Transform(item["matrix"], space=fields["space"]) for item in items)

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-import csv
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from pycongeal.io._file import Array, UnsupportedFileError
+from pycongeal.io._file import Array, UnsupportedFileError, naming_faults
 from pycongeal.io._paths import abridge
-from pycongeal.io._table import write_rows
-from pycongeal.io._text_cells import MISSING, as_float, decimal_mark, without_summary
-from pycongeal.io._text_layout import COMMENT_MARKS, find_layout, is_number, lines_of, split_lines
+from pycongeal.io._text_cells import (
+    MISSING,
+    as_float,
+    decimal_mark,
+    is_number,
+    table_bytes,
+    write_rows,
+)
+from pycongeal.io._text_layout import COMMENT_MARKS, find_layout, lines_of, split_lines
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 
@@ -74,14 +79,10 @@ class TrialTable:
 
 def read_trial_table(path: Path, time_column: str | None = None) -> TrialTable:
     """Read a table. `time_column` is a name, a number from 0 or "none"; by default it is found."""
-    try:
-        dialect, header, values = _parse(without_summary(path.read_bytes()))
-        named = header or [""] * len(values)
-        time, counters = _find_times(named, values, time_column)
-    except UnicodeDecodeError:
-        raise ValueError(f'{path}: not UTF-8 text; save it as "CSV UTF-8"') from None
-    except (UnsupportedFileError, csv.Error) as error:
-        raise ValueError(f"{path}: {error}") from None
+    data = path.read_bytes()
+    with naming_faults(path):
+        dialect, header, values = _parse(table_bytes(data))
+        time, counters = _find_times(header or [""] * len(values), values, time_column)
     columns = [i for i in range(len(values)) if i != time and i not in counters]
     return TrialTable(dialect, header, values, columns, None if time is None else values[time])
 
@@ -106,8 +107,8 @@ def _parse(data: bytes) -> tuple[Dialect, list[str], Array]:
         header = above[-1]
     width = len(header) or max((len(row) for _, row in body[:1]), default=0)
 
-    sample = replace(layout, sample=[row for _, row in body[: len(layout.sample)]])
-    mark = decimal_mark(sample, list(range(width)))
+    sample = (row for _, row in body[: len(layout.sample)])
+    mark = decimal_mark(sample, range(width), layout.delimiter)
     values = np.full((width, len(body)), np.nan)
     remarks = _worded_columns([row for _, row in body], width)
     for place, (number, row) in enumerate(body):
