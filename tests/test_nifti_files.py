@@ -12,7 +12,7 @@ import pycongeal as pc
 from bench.data import locate
 from heads import assert_plain_header, labels, scan, voxels
 from pycongeal._scans import as_scans
-from pycongeal._slices import orthogonal
+from pycongeal._slices import views
 
 STILL = pc.Transform.identity(3)
 HEAD = scan(dtype=np.int16)
@@ -120,6 +120,10 @@ def test_label_maps_are_told_from_scans():
 def test_real_label_maps_are_told_from_scans(folder):
     for path in sorted(locate(f"mri/{folder}", "see docs/mri.md").glob("*.nii.gz"))[:6]:
         assert as_scans(path, 1)[0].is_labels == ("DLMUSE" in path.name or "labels" in path.name)
+
+
+def orthogonal(volume, affine):
+    return [view.of(volume, affine) for view in views(volume.shape, affine)]
 
 
 def test_slices_are_upright_whatever_the_axes():

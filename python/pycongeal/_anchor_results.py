@@ -11,10 +11,11 @@ from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._items import item_layout, read_items
 from pycongeal._options import Progress, spacing_matrix, thread_count
-from pycongeal._scans import as_scan, is_path
+from pycongeal._scans import as_scan
 from pycongeal._status import Checked, Status
-from pycongeal._storage import StrPath, load_npz, save_npz
+from pycongeal._storage import StrPath, is_path, load_npz, save_npz
 from pycongeal._transform import Transform
+from pycongeal._world import check_comparable
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -163,9 +164,8 @@ class Anchors:
             stacks = [grey_stack(layout.to_stack(group)) for group in groups.arrays]
             placement = spacing_matrix(units if spacing is None else spacing, len(units))
             own_units = placement.diagonal()[:-1]
-        elif spacing is not None:
-            raise ValueError("spacing is for arrays; a scan has its own in its header")
         else:
+            check_comparable([scan], spacing)
             stacks, placement, own_units = [scan.stack], scan.world_from_index, units
         if (images := sum(map(len, stacks))) > 1:
             raise ValueError(f"item holds {images} images; locate takes one at a time")

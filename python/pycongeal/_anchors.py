@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,10 +9,11 @@ import numpy as np
 from pycongeal import _core
 from pycongeal._anchor_results import Anchors, Located, grey_stack, sightings
 from pycongeal._arrays import Array, ChannelAxis, as_pixels, mask_stack
-from pycongeal._items import gather_items
+from pycongeal._items import common_dtype, gather_items, listed
 from pycongeal._options import Progress, count_of, number, spacing_matrix, thread_count
 from pycongeal._result import CongealResult
-from pycongeal._scans import Scan, as_scan, as_scans
+from pycongeal._scans import Scan, as_scans
+from pycongeal._world import check_comparable, own_mask
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -87,16 +87,16 @@ def find_anchors(
         used, channel_axis, aligned = aligned.ok, aligned.channel_axis, aligned.aligned
         if used.sum() < 2:
             raise ValueError(f"anchors need two aligned items, but {used.sum()} are ok")
-    elif isinstance(aligned, Iterator):
-        aligned = list(aligned)
+    aligned = listed(aligned)
 
     if scans := as_scans(aligned, threads, "aligned"):
         stacks, placement = _scan_stacks(scans, spacing), scans[0].world_from_index
-        mask = None if mask is None else _scan_mask(mask, scans[0])
+        masks = [] if mask is None else [own_mask(mask, scans[0], "mask")]
     else:
         given = gather_items(aligned, channel_axis, threads)
         stacks = [grey_stack(stack) for stack in given.stacks]
         placement = spacing_matrix(spacing, given.layout.ndim)
+        masks = [] if mask is None else [mask_stack(mask, given.layout.ndim, "mask")]
     ndim = len(placement) - 1
     units = np.ones(ndim) if scans else placement.diagonal()[:-1]
     items = [item[None] for stack in stacks for item in stack]
@@ -108,7 +108,7 @@ def find_anchors(
         scanner=bool(scans),
         count=count,
         window=None if window is None else number("window", window),
-        mask=[] if mask is None else [mask_stack(mask, ndim, "mask")],
+        mask=masks,
         points=[] if points is None else _positions(points, units),
         workers=threads,
         progress=progress,
@@ -131,23 +131,12 @@ def _positions(points: ArrayLike, units: Array) -> list[list[float]]:
 
 
 def _scan_stacks(scans: list[Scan], spacing: ArrayLike | None) -> list[Array]:
-    if spacing is not None:
-        raise ValueError("spacing is for arrays; scans have theirs in their headers")
+    check_comparable(scans, spacing)
     for scan in scans:
         if not scan.grid.matches(scans[0].grid):
             raise ValueError(
                 f"{scan.name} is not on the grid of {scans[0].name}; align the scans with congeal, "
                 "and pass its result"
             )
-    dtype = np.result_type(*{scan.stack.dtype for scan in scans})
+    dtype = common_dtype([scan.stack for scan in scans])
     return [scan.stack.astype(dtype, copy=False) for scan in scans]
-
-
-def _scan_mask(mask: Any, like: Scan) -> Array:
-    """Return the option `mask` with the core's axes."""
-    image = as_scan(mask, "mask")
-    voxels = np.asarray(mask) if image is None else image.grid.from_stack(image.stack)
-    placed = image is None or image.grid.matches(like.grid)
-    if not placed or voxels.squeeze().shape != tuple(n for n in like.grid.shape if n > 1):
-        raise ValueError(f"mask must lie on the items' grid, of shape {like.grid.shape}")
-    return voxels.squeeze().T

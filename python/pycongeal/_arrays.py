@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 ChannelAxis: TypeAlias = int | Literal["auto"] | None
 
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 
 def as_pixels(image: ArrayLike, name: str) -> Array:
@@ -34,6 +34,17 @@ def as_pixels(image: ArrayLike, name: str) -> Array:
 def core_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Return the type in which the core handles pixels of `dtype`."""
     return np.dtype({"?": np.uint8, "e": np.float32}.get(dtype.char, dtype.newbyteorder("=")))
+
+
+def grey(stack: Array) -> Array:
+    """Return the luma of colour, with or without alpha, and the mean of any other channels."""
+    if stack.shape[-1] == 1:
+        return stack
+    kind = np.result_type(stack.dtype, np.float32)
+    with np.errstate(invalid="ignore"):  # Infinite pixels are missing, and NaN is as good.
+        if stack.shape[-1] in (3, 4):
+            return np.asarray(sum(stack[..., [c]] * kind.type(w) for c, w in enumerate(_LUMA)))
+        return np.asarray(stack.mean(-1, kind, keepdims=True))
 
 
 class Layout(NamedTuple):
@@ -73,9 +84,15 @@ class Layout(NamedTuple):
         return np.moveaxis(images, -1, self.channel_axis + 1)
 
 
+def as_marks(mask: Array) -> Array:
+    """Return packed bytes that are 1 where `mask` is neither 0 nor NaN."""
+    marks = mask if mask.dtype == bool else (mask != 0) & (mask == mask)
+    return np.ascontiguousarray(marks).view(np.uint8)
+
+
 def mask_stack(mask: ArrayLike, ndim: int, name: str) -> Array:
-    """Return one mask, true where it is not 0, as a stack of bytes."""
+    """Return one mask as a stack of bytes."""
     array = as_pixels(mask, name)
     if array.ndim != ndim:
         raise ValueError(f"{name} must have {ndim} axes and no channels, not shape {array.shape}")
-    return Layout(ndim, None).to_stack(np.ascontiguousarray(array, bool).view(np.uint8)[None])
+    return Layout(ndim, None).to_stack(as_marks(array)[None])

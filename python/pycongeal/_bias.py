@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pycongeal._arrays import Array, Layout, as_pixels
+from pycongeal._arrays import Array, as_pixels, mask_stack
 from pycongeal._items import item_layout, listed, open_items, read_items
 from pycongeal._options import Progress, choice, flag, number, spacing_matrix
-from pycongeal._scans import Scan, as_scan, as_scans, is_path, is_scan
-from pycongeal._status import Status
+from pycongeal._scans import Scan, as_scan, as_scans, is_scan
+from pycongeal._status import Status, are_ok
+from pycongeal._storage import is_path
 from pycongeal._stream import bias
 from pycongeal._stream.lazy import Joined, Stack, any_lazy, mapped
 from pycongeal._stream.runner import Runner
+from pycongeal._world import check_comparable, own_mask
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -139,8 +141,8 @@ def remove_bias(
     runner = Runner(workers, memory, client)
     items = listed(items)
     scans = as_scans(items, workers, room=runner.room)
-    if scans and spacing is not None:
-        raise ValueError("spacing is for arrays; scans have their voxel sizes in their headers")
+    if scans:
+        check_comparable(scans, spacing)
     given = _Scans(scans) if scans else _Arrays(items, spacing, runner)
 
     fit = bias.remove_bias(
@@ -171,7 +173,7 @@ def remove_bias(
         corrected=in_kind(fit["corrected"]),
         fields=in_kind(fit["fields"]),
         masks=in_kind([mapped(stack, methodcaller("view", bool)) for stack in fit["masks"]]),
-        ok=np.array([one is Status.OK for one in status]),
+        ok=are_ok(status),
         status=status,
         mode=mode,
         basis=basis,
@@ -185,9 +187,6 @@ class _Scans:
 
     def __init__(self, scans: list[Scan]) -> None:
         self.ndim = scans[0].ndim
-        for scan in scans:
-            if scan.ndim != self.ndim:
-                raise ValueError(f"{scan.name} and {scans[0].name} are a slice and a volume")
         self.stacks = [scan.stack for scan in scans]
         self.world_from_index = np.array([scan.world_from_index for scan in scans])
         self._scans = scans
@@ -198,16 +197,7 @@ class _Scans:
         return [scan.like(stack) for scan, stack in zip(self._scans, stacks, strict=True)]
 
     def mask(self, mask: Any, index: int, name: str) -> Array:
-        scan, own = self._scans[index], as_scan(mask, name)
-        if own is None:
-            array = as_pixels(mask, name)
-            if (*array.shape, 1)[: max(array.ndim, 3)] == scan.grid.shape:
-                return scan.grid.to_stack(array)
-        elif own.grid.matches(scan.grid) and len(own.stack) == 1:
-            return np.asarray(own.stack)
-        raise ValueError(
-            f"{name} is not one image on the grid of {scan.name}; resample it with warp, order=0"
-        )
+        return own_mask(mask, self._scans[index], name)
 
 
 class _Arrays:
@@ -252,7 +242,7 @@ class _Arrays:
         array, shape = as_pixels(mask, name), self._shapes[index][: self.ndim]
         if array.shape != shape:
             raise ValueError(f"{name} has shape {array.shape}, but item {index} has {shape}")
-        return Layout(self.ndim, None).to_stack(array[None])
+        return mask_stack(array, self.ndim, name)
 
 
 def _mask_stacks(mask: Any, given: _Scans | _Arrays) -> list[Array | None]:
@@ -274,7 +264,5 @@ def _mask_stacks(mask: Any, given: _Scans | _Arrays) -> list[Array | None]:
             one = given.mask(one, index, name)  # It checks the mask against this item.
             if index and not several:  # The items share one copy.
                 one = stacks[0]
-            else:
-                one = np.ascontiguousarray(np.abs(one) > 0).view(np.uint8)
         stacks += [one] * length
     return stacks

@@ -22,9 +22,9 @@ from pycongeal._options import (
     thread_count,
 )
 from pycongeal._scans import Scan, as_scans
-from pycongeal._status import Status
+from pycongeal._status import Status, are_ok
 from pycongeal._transform import Transform
-from pycongeal._world import to_world
+from pycongeal._world import check_comparable, placements, to_world
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -194,7 +194,8 @@ def compound(
 
     dtype = np.result_type(np.float32, *(stack.dtype for stack in stacks))
     image, noise = found["image"], found["noise"]
-    if (scale := np.float64(found["scale"]), found["offset"]) != (1, 0):
+    if (found["scale"], found["offset"]) != (1, 0):
+        scale = np.float64(found["scale"])
         with np.errstate(over="ignore"):  # The noise beside a marker such as 3e38 may pass that.
             image, noise = image * scale + found["offset"], (noise * scale).astype(dtype)
     image, noise = image.astype(dtype, copy=False), noise.astype(dtype, copy=False)
@@ -202,8 +203,7 @@ def compound(
         owners = [scan for scan in scans for _ in scan.stack]
         target = owners[found["reference"]]
         images = [target.like(image), target.like(noise)]
-        sources = np.array([scan.world_from_index for scan in owners])
-        matrices = to_world(found["transforms"], sources, target.world_from_index)
+        matrices = to_world(found["transforms"], placements(scans), target.world_from_index)
         transforms = Transform._trusted(matrices, "world")
     else:
         images = [given.layout.from_stack(stack)[0] for stack in (image, noise)]
@@ -213,7 +213,7 @@ def compound(
         image=images[0],
         noise=images[1],
         transforms=transforms,
-        ok=np.array([one is Status.OK for one in status]),
+        ok=are_ok(status),
         status=status,
         weights=np.array(found["weights"]),
         gains=np.array(found["gains"]),
@@ -228,11 +228,8 @@ def compound(
 
 
 def _check_scans(scans: list[Scan], align: str | None, spacing: ArrayLike | None) -> None:
-    if spacing is not None:
-        raise ValueError("spacing is for arrays; scans have theirs in their headers")
+    check_comparable(scans, spacing)
     for scan in scans:
-        if scan.ndim != scans[0].ndim:
-            raise ValueError(f"{scan.name} and {scans[0].name} are not both slices or both volumes")
         if align is None and not scan.grid.matches(scans[0].grid):
             raise ValueError(
                 f"{scan.name} and {scans[0].name} are on different grids, so they must be "

@@ -2,33 +2,20 @@
 
 from __future__ import annotations
 
-from bisect import bisect
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from functools import partial
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from pycongeal._arrays import Array, ChannelAxis, Layout, as_pixels, mask_stack
-from pycongeal._channels import Channels, channel_indices, chosen_channels
+from pycongeal._arrays import ChannelAxis
+from pycongeal._channels import Channels
+from pycongeal._congeal_arrays import congeal_arrays
 from pycongeal._congeal_scans import congeal_scans
-from pycongeal._drift import Drift
-from pycongeal._extent import Window, within_extent
-from pycongeal._feature_maps import FeatureMaps, Maps
-from pycongeal._fit import FIT_SHARE, Fit, Fitter
-from pycongeal._funnel import Funnel
+from pycongeal._feature_maps import FeatureMaps
+from pycongeal._fit import Fitter
 from pycongeal._items import (
     Image,
     Items,
-    ItemSet,
     Metadata,
-    gather_items,
-    init_matrices,
-    is_set,
     listed,
-    mask_stacks,
     read_paths,
 )
 from pycongeal._options import (
@@ -38,17 +25,10 @@ from pycongeal._options import (
     Fill,
     Progress,
     choice,
-    fill_value,
-    item_index,
-    part_of,
-    spacing_matrix,
-    spatial_shape,
 )
 from pycongeal._result import CongealResult
-from pycongeal._scans import as_scans, is_path
-from pycongeal._stream.lazy import mapped
-from pycongeal._stream.mover import Mover
-from pycongeal._stream.outputs import array_sink, check_apart, check_array, written
+from pycongeal._scans import as_scans
+from pycongeal._stream.outputs import check_apart
 from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform
 
@@ -231,143 +211,4 @@ def congeal(
     if scans:
         return congeal_scans(scans, fitter, **options)
     check_apart(out, given)
-    return _congeal_arrays(items, fitter, maps=maps, channels=channels, **options)
-
-
-def _congeal_arrays(
-    items: Items,
-    fitter: Fitter,
-    *,
-    maps: FeatureMaps | None,
-    channels: Channels,
-    mask: Any,
-    item_masks: Any,
-    spacing: ArrayLike | None,
-    reference: Any,
-    init: Iterable[Transform] | None,
-    shape: Sequence[int] | None,
-    extent: str,
-    order: int,
-    fill: Fill,
-    channel_axis: ChannelAxis,
-    out: Any,
-    progress: Progress,
-) -> CongealResult:
-    runner = fitter.runner
-    fill_value(fill)
-    given = gather_items(items, channel_axis, runner.threads, room=runner.room)
-    stacks, count, ndim = given.stacks, given.size, given.layout.ndim
-    starts = None if init is None else init_matrices(init, count, ndim)
-    masks = [] if item_masks is None else mask_stacks(item_masks, count, ndim, "item_masks")
-    if isinstance(reference, int | np.integer):
-        reference = item_index(reference, count)
-    elif reference is not None and maps is not None:
-        raise TypeError("with feature maps, reference must be an index")
-    elif reference is not None:  # An image joins the set as a further item.
-        stacks, reference = [*stacks, _reference_stack(reference, given)], count
-    if channels is not None and maps is not None:
-        raise TypeError("feature maps are fitted in place of the items' channels; drop channels")
-    if channels is not None and given.layout.channel_axis is None and not is_set(items):
-        raise ValueError("channels is given, but the items have none; name their channel_axis")
-    stated, every = Metadata.of(items), stacks[0].shape[-1]
-    chosen = channel_indices(channels, every, stated.channel_names)
-    world, stated = _placement(spacing, stated, ndim)
-
-    run = fitter._replace(model=fitter.model.replace("auto", "affine")).fit
-    grid = None if shape is None else (1, *spatial_shape(shape, ndim))[-3:]
-    shapes = {stack.shape[1:4] for stack in stacks}
-    check_array(
-        out, given, grid or (shapes.pop() if extent == "same" and len(shapes) == 1 else None)
-    )
-    settings: dict[str, Any] = {
-        "world_from_index": world[None],
-        "mask": None if mask is None else mask_stack(mask, ndim, "mask"),
-        "item_masks": masks,
-        "reference": reference,
-        "init": starts,
-        "progress": part_of(progress, 0, FIT_SHARE),
-    }
-    if maps is None:
-        fit = run(chosen_channels(stacks, chosen), count, shape=grid, **settings)
-    else:
-        fit = Maps(maps, given).fit(run, grid or stacks[0].shape[1:4], **settings)
-        fit.funnel["from_maps"] = world
-    fit.fields.update(ordered=fitter.ordered, spacing=stated.spacing)
-    if len(chosen) < every:
-        fit.fields["channels"] = tuple(chosen)
-        fit.funnel["fitted_channels"] = np.isin(range(every), chosen)
-
-    def result(window: Window | None) -> CongealResult:
-        placed = window.onto(fit) if window else fit
-        funnel = Funnel._of(placed, window=window)
-        found = arrays_result(given, masks, placed, funnel, order, fill, runner, out, progress)
-        if not fitter.ordered:
-            return found
-        origin = fit.members[0] if reference in (None, count) else reference
-        own = given.stacks[bisect([*accumulate(map(len, given.stacks))], origin)].shape[
-            4 - ndim : 4
-        ]
-        return replace(found, drift=Drift.of(fit, origin, own, stated))
-
-    return within_extent(extent, given.stacks, fit.matrices, fit.members, result)
-
-
-def _placement(spacing: ArrayLike | None, stated: Metadata, ndim: int) -> tuple[Array, Metadata]:
-    """Return the map from indices to the fit's world, and the sizes that it stands for."""
-    if spacing is not None:
-        world = spacing_matrix(spacing, ndim)
-        return world, stated._replace(spacing=tuple(world.diagonal()[:-1].tolist()), unit=None)
-    if stated.spacing is None or len(stated.spacing) != ndim:  # channel_axis overrules a file.
-        return spacing_matrix(None, ndim), stated._replace(spacing=None, unit=None)
-    # Only the proportions count, so that max_shift is in pixels whatever a file states.
-    return spacing_matrix(np.divide(stated.spacing, stated.spacing[-1]), ndim), stated
-
-
-def arrays_result(
-    given: ItemSet,
-    masks: list[Array | None],
-    fit: Fit,
-    funnel: Funnel | None,
-    order: int,
-    fill: Fill,
-    runner: Runner,
-    out: Any,
-    progress: Progress,
-) -> CongealResult:
-    """Move the items as the fit says, and take their means."""
-    layout, grid = given.layout, tuple(fit.shape)
-    mover = Mover(grid, order, fill, convert=partial(_as_given, layout, given.dtype))
-    with array_sink(out, given, grid) as sink:
-        moved = mover.run(
-            runner, fit.batch(given.stacks, masks), sink, part_of(progress, FIT_SHARE, 1)
-        )
-    fit.flag(runner.unread())
-    return CongealResult(
-        transforms=Transform._trusted(fit.matrices, "index"),
-        aligned=written(out, mapped(moved.aligned[0], mover.convert)),
-        valid=mapped(moved.valid, partial(_as_marks, grid[-layout.ndim :])),
-        template=layout.from_stack(moved.template)[0],
-        before=layout.from_stack(moved.before())[0],
-        channel_axis=layout.channel_axis,
-        funnel=funnel,
-        **fit.fields,
-    )
-
-
-def _as_given(layout: Layout, dtype: np.dtype[Any], stack: Array) -> Array:
-    return layout.from_stack(stack).astype(dtype, copy=False)
-
-
-def _as_marks(shape: tuple[int, ...], valid: Array) -> Array:
-    return valid.view(bool).reshape(len(valid), *shape)
-
-
-def _reference_stack(reference: ArrayLike, given: ItemSet) -> Array:
-    if is_path(reference):
-        raise TypeError("reference must be an index or an array; read a file with io.read_images")
-    image = as_pixels(reference, "reference")
-    if image.ndim == given.layout.ndim + (given.layout.channel_axis is not None):
-        stack = given.layout.to_stack(image[None])
-        if stack.shape[-1] == given.stacks[0].shape[-1]:
-            return stack
-    raise ValueError(f"reference has shape {image.shape}; it needs the items' axes and channels")
+    return congeal_arrays(items, fitter, maps=maps, channels=channels, **options)

@@ -9,7 +9,6 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis, Layout
-from pycongeal._congeal import arrays_result
 from pycongeal._fit import FIT_SHARE, Fit
 from pycongeal._items import Items, gather_items, init_matrices
 from pycongeal._options import (
@@ -29,6 +28,7 @@ from pycongeal._options import (
     thread_count,
 )
 from pycongeal._result import CongealResult
+from pycongeal._second_pass import arrays_result
 from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform
 

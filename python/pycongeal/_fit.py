@@ -9,7 +9,7 @@ import numpy as np
 
 from pycongeal._arrays import Array
 from pycongeal._options import CRITERIA, FEATURES, MODELS, Progress, bound, choice, count_of
-from pycongeal._status import Status
+from pycongeal._status import Status, are_ok
 from pycongeal._stream import fits
 from pycongeal._stream.batch import Batch, Faults
 from pycongeal._stream.lazy import Stack
@@ -44,7 +44,7 @@ class Fit(NamedTuple):
     def of(cls, found: dict[str, Any], count: int, funnel: dict[str, Array], **fields: Any) -> Fit:
         """Return the first `count` items of what the core gave."""
         status = tuple(_STATUSES[code] for code in found["status"][:count])
-        ok = np.array([one is Status.OK for one in status])
+        ok = are_ok(status)
         return cls(
             found["transforms"][:count],
             found["starts"][:count],

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,9 @@ from pycongeal._items import (
     read_paths,
 )
 from pycongeal._options import ORDERS, Fill, Progress, choice, fill_value, part_of
+from pycongeal._result import CongealResult
 from pycongeal._scans import Scan, as_scans
+from pycongeal._second_pass import arrays_result, check_outputs, scans_result
 from pycongeal._storage import StrPath, load_npz, save_npz
 from pycongeal._stream import fits
 from pycongeal._stream.lazy import Stack
@@ -39,9 +41,6 @@ from pycongeal._world import (
     to_world,
     world_starts,
 )
-
-if TYPE_CHECKING:
-    from pycongeal._result import CongealResult
 
 # The fields that came with version 2 of the file.
 _ADDED = ({"locked": np.zeros(1, np.int32), "staggered": np.zeros(1, np.int32)},)
@@ -122,9 +121,6 @@ class Funnel:
             In the frame of the funnel's run. An item is `ok` if it meets the standard that the
             run's items were held to. `template` is the mean of the new items; `entropy` is empty.
         """
-        from pycongeal._congeal import arrays_result
-        from pycongeal._congeal_scans import check_outputs, scans_result
-
         choice("order", order, ORDERS)
         if (features is None) == ("from_maps" in self._arrays):
             made = "from feature maps" if features is None else "without feature maps"

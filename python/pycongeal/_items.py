@@ -12,6 +12,7 @@ import numpy as np
 
 from pycongeal._arrays import Array, ChannelAxis, Layout, mask_stack
 from pycongeal._options import thread_count
+from pycongeal._storage import is_path
 from pycongeal._stream.lazy import Joined, Stack, admitted, converted, mapped, total_bytes
 from pycongeal._stream.sources import opened, unmapped
 from pycongeal._transform import Space, Transform, matrix_in
@@ -84,8 +85,8 @@ def read_paths(
     room: float = math.inf,
 ) -> Any:
     """Return one or more paths as an `ImageSet`, and other items as they are."""
-    paths = [items] if isinstance(items, str | os.PathLike) else items
-    if isinstance(paths, list | tuple) and paths and isinstance(paths[0], str | os.PathLike):
+    paths = [items] if is_path(items) else items
+    if isinstance(paths, list | tuple) and paths and is_path(paths[0]):
         from pycongeal.io._images import gather, read_files
 
         return gather(read_files(paths, axes=axes, workers=workers, ordered=ordered, room=room))
@@ -189,6 +190,13 @@ def _layout(
             f"an item of shape {first} has more than 3 axes; name its channels with channel_axis"
         )
     return layout
+
+
+def indexed_names(files: Iterable[tuple[str, int]]) -> tuple[str, ...]:
+    """Name the items of files, given each one's name and count: a.png, b.tif[0], b.tif[1]."""
+    return tuple(
+        f"{name}[{index}]" if count > 1 else name for name, count in files for index in range(count)
+    )
 
 
 def init_matrices(

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import operator
-import os
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from pycongeal._arrays import Array, ChannelAxis, Layout, as_pixels
-from pycongeal._items import Items, item_layout, listed, read_items
+from pycongeal._items import Items, common_dtype, item_layout, listed, read_items, read_paths
 from pycongeal._options import choice
 
 if TYPE_CHECKING:
@@ -35,11 +34,7 @@ class Pictures(NamedTuple):
 
 def gather_pictures(images: Items, channel_axis: ChannelAxis, workers: int | None) -> Pictures:
     """Read or convert the images, and refuse what cannot make a mosaic."""
-    given = listed([images] if isinstance(images, str | os.PathLike) else images)
-    if isinstance(given, list | tuple) and given and isinstance(given[0], str | os.PathLike):
-        from pycongeal.io import read_images
-
-        given = read_images(given, workers=workers)
+    given = read_paths(listed(images), None, workers)
     groups, channel_axis = read_items(given, channel_axis, workers, "images")
     arrays = [group[i : i + 1] for group in groups for i in range(len(group))]
     if len(arrays) < 2:
@@ -64,8 +59,7 @@ def gather_pictures(images: Items, channel_axis: ChannelAxis, workers: int | Non
                 f"image {name} has shape {shape} but image {names[0]} has {shapes[0]}; "
                 "convert them to the same channels"
             )
-    dtypes = {array.dtype for array in arrays}
-    dtype = np.result_type(*dtypes) if len(dtypes) > 1 else arrays[0].dtype
+    dtype = common_dtype(arrays)
     stacks = [layout.to_stack(array.astype(dtype, copy=False)) for array in arrays]
     return Pictures(stacks, layout, dtype, names)
 

@@ -12,7 +12,7 @@ from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._items import Items
 from pycongeal._mosaic_inputs import Pictures, gather_pictures, has_alpha
 from pycongeal._options import ORDERS, Progress, choice, flag, number, spatial_shape, thread_count
-from pycongeal._status import Status
+from pycongeal._status import Status, are_ok
 from pycongeal._transform import Transform
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class MosaicLayout:
     @property
     def ok(self) -> Array:
         """Whether each image's place was checked and holds."""
-        return np.array([one is Status.OK for one in self.status])
+        return are_ok(self.status)
 
     def apply(
         self,

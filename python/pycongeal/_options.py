@@ -59,7 +59,7 @@ def bound(name: str, value: float | None) -> float:
 
 def count_of(name: str, value: int) -> int:
     """Return a positive count, capped at what the core's integers hold."""
-    if not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+    if not hasattr(value, "__index__") or np.ndim(value):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if value < 1:
         raise ValueError(f"{name} must be at least 1, not {value}")

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from pycongeal._arrays import LUMA, Array, ChannelAxis, as_pixels
+from pycongeal._arrays import Array, ChannelAxis, as_pixels, grey
 from pycongeal._items import Groups, item_layout, read_items
 from pycongeal._scans import as_scan
+from pycongeal._storage import is_path
 
 
 class Pairs(NamedTuple):
@@ -22,7 +20,7 @@ class Pairs(NamedTuple):
 
 def read_image(image: Any, channel_axis: ChannelAxis, name: str) -> Groups:
     """Read or convert one image or volume."""
-    if not isinstance(image, str | os.PathLike):
+    if not is_path(image):
         return Groups([as_pixels(image, name)[None]], channel_axis)
     if as_scan(image, name):
         raise TypeError(f"{name} is a scan but the source is not; pass nibabel images throughout")
@@ -65,20 +63,9 @@ def pair_up(sources: Groups, target: Groups) -> Pairs:
 
 def _common_channels(stacks: list[Array], counts: set[int]) -> list[Array]:
     if 1 in counts:
-        return [_grey(stack) for stack in stacks]
+        return [grey(stack) for stack in stacks]
     if counts == {3, 4}:
         return [stack[..., :3] for stack in stacks]
     raise ValueError(
         f"source and target must have the same channels, or one be grey, but have {sorted(counts)}"
     )
-
-
-def _grey(stack: Array) -> Array:
-    """Return the luma of colour, with or without alpha, and the mean of any other channels."""
-    if stack.shape[-1] == 1:
-        return stack
-    kind = np.result_type(stack.dtype, np.float32)
-    with np.errstate(invalid="ignore"):  # Infinite pixels are missing, and NaN is as good.
-        if stack.shape[-1] in (3, 4):
-            return np.asarray(sum(stack[..., [c]] * kind.type(w) for c, w in enumerate(LUMA)))
-        return np.asarray(stack.mean(-1, kind, keepdims=True))

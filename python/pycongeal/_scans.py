@@ -22,6 +22,7 @@ from pycongeal._headers import NibabelImage, new_image
 from pycongeal._items import is_set
 from pycongeal._labels import looks_like_labels
 from pycongeal._options import Progress, thread_count
+from pycongeal._storage import is_path
 from pycongeal._stream.lazy import Joined, Lazy, Stack, admitted, mapped
 
 _LABEL_INTENT = 1002
@@ -77,11 +78,6 @@ def is_scan(obj: object) -> bool:
     """Return whether `obj` is a nibabel image. If nibabel has not been imported, it is not."""
     images = sys.modules.get("nibabel.spatialimages")
     return images is not None and isinstance(obj, images.SpatialImage)
-
-
-def is_path(obj: object) -> bool:
-    """Return whether `obj` names a file or a folder."""
-    return isinstance(obj, str | os.PathLike)
 
 
 def as_scans(

@@ -90,6 +90,7 @@ def _column(
     for curve, colour, width in [*((one, _TRIAL, ZOOM) for one in some), (mean, _MEAN, 2 * ZOOM)]:
         points = np.column_stack([xs, heights(curve)])
         for run in np.split(points, np.flatnonzero(np.isnan(curve))):
-            draw.line(run[np.isfinite(run[:, 1])].ravel().tolist(), colour, width)
+            if line := run[np.isfinite(run[:, 1])].ravel().tolist():
+                draw.line(line, colour, width)
     for box in ((left, _GAP, right, _GAP + _RASTER), (left, top, right, bottom)):
         draw.rectangle(box, outline=INK, width=ZOOM)

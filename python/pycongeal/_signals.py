@@ -10,7 +10,7 @@ from pycongeal import _core
 from pycongeal._arrays import Array
 from pycongeal._options import Progress, choice, count_of, flag, thread_count
 from pycongeal._signal_result import SignalResult
-from pycongeal._status import Status
+from pycongeal._status import Status, are_ok
 from pycongeal._timeline import Timeline
 from pycongeal._trials import Signals, gather_trials
 
@@ -108,7 +108,7 @@ def congeal_signals(
         times=line.times,
         gains=np.array(found["gains"]),
         scores=np.array(found["scores"]),
-        ok=np.array([one is Status.OK for one in status]),
+        ok=are_ok(status),
         status=status,
         model=model,
         window=(float(line.grid[first]), float(line.grid[last - 1])),

@@ -69,9 +69,3 @@ def views(
         matrix[:3, 3] = point + axes @ (reach.min(axis=0) + pixel / 2)
         found.append(View(name, (rows, cols), matrix))
     return found
-
-
-def orthogonal(volume: Array, affine: Array, through: ArrayLike | None = None) -> list[Array]:
-    """Return the `views` of a volume in nibabel's order, as float32; NaN outside it."""
-    volume = np.asarray(volume, np.float32)
-    return [view.of(volume, affine) for view in views(volume.shape, affine, through)]

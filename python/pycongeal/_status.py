@@ -1,8 +1,12 @@
 """The verdict on an alignment."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from enum import Enum
 
+import numpy as np
+
+from pycongeal._arrays import Array
 from pycongeal._transform import Transform
 
 
@@ -28,6 +32,11 @@ class Status(Enum):
     UNDERCONSTRAINED = 2
     NOT_CONVERGED = 3
     TIME_LIMIT = 4
+
+
+def are_ok(status: Iterable[Status]) -> Array:
+    """Return whether each is OK."""
+    return np.array([one is Status.OK for one in status])
 
 
 class AlignmentError(RuntimeError):

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeAlias, TypeVar
+from typing import IO, Any, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,11 @@ FORMAT_VERSION = 1
 
 StrPath: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T")
+
+
+def is_path(obj: object) -> TypeGuard[StrPath]:
+    """Return whether `obj` names a file or a folder."""
+    return isinstance(obj, str | os.PathLike)
 
 
 @contextmanager

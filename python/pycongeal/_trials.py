@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
@@ -11,6 +10,7 @@ import numpy as np
 from pycongeal import _core
 from pycongeal._arrays import Array, as_pixels
 from pycongeal._options import number, thread_count
+from pycongeal._storage import is_path
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -63,7 +63,7 @@ class Trials(NamedTuple):
 
 def gather_trials(given: Any, name: str) -> Trials:
     """Convert the argument `name`, and refuse what is not a set of signals."""
-    if isinstance(given, str | os.PathLike) or not np.iterable(given) or hasattr(given, "get_data"):
+    if is_path(given) or not np.iterable(given) or hasattr(given, "get_data"):
         raise TypeError(
             f"{name} must be an array or a list of arrays, not {type(given).__name__}; load a file "
             "first, and of MNE's Epochs pass get_data()"
@@ -87,7 +87,7 @@ def gather_trials(given: Any, name: str) -> Trials:
 def _stack(items: list[Any], name: str) -> tuple[Array, np.dtype[Any], bool]:
     if not items:
         raise ValueError(f"{name} is empty")
-    if isinstance(items[0], str | os.PathLike) or hasattr(items[0], "dataobj"):
+    if is_path(items[0]) or hasattr(items[0], "dataobj"):
         raise TypeError(f"{name} must be arrays, not paths or scans. {_FOR_IMAGES}")
     arrays = [as_pixels(item, f"{name}[{i}]") for i, item in enumerate(items)]
     for i, array in enumerate(arrays):

@@ -12,7 +12,8 @@ from pycongeal._grid import Grid
 from pycongeal._headers import NibabelImage
 from pycongeal._options import spatial_shape
 from pycongeal._resampler import warp_stacks
-from pycongeal._scans import Scan, as_scan, is_path, is_scan
+from pycongeal._scans import Scan, as_scan, is_scan
+from pycongeal._storage import is_path
 from pycongeal._transform import Transform, matrix_in
 from pycongeal._world import check_comparable, header_of, to_index
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pycongeal._arrays import Array, as_pixels
+from pycongeal._arrays import Array, as_marks, as_pixels
 from pycongeal._grid import Grid
-from pycongeal._items import init_matrices
+from pycongeal._items import indexed_names, init_matrices
 from pycongeal._resampler import warp_stacks
-from pycongeal._scans import Scan, as_scan, is_path, is_scan
+from pycongeal._scans import Scan, as_scan, is_scan
+from pycongeal._storage import is_path
 from pycongeal._transform import Transform
 
 
@@ -22,11 +23,7 @@ def item_grids(scans: Sequence[Scan]) -> list[Grid]:
 
 def item_names(scans: Sequence[Scan]) -> tuple[str, ...]:
     """Return the name of each item: its scan's, with an index in a time series."""
-    return tuple(
-        f"{scan.name}[{index}]" if len(scan.stack) > 1 else scan.name
-        for scan in scans
-        for index in range(len(scan.stack))
-    )
+    return indexed_names((scan.name, len(scan.stack)) for scan in scans)
 
 
 def placements(scans: Sequence[Scan]) -> Array:
@@ -58,7 +55,7 @@ def default_model(model: str, scans: Sequence[Scan]) -> str:
     return "rigid" if all(len(scan.stack) > 1 for scan in scans) else "affine"
 
 
-def check_comparable(scans: Sequence[Scan], spacing: object, channel_axis: object) -> None:
+def check_comparable(scans: Sequence[Scan], spacing: object, channel_axis: object = None) -> None:
     """Refuse slices among volumes, and the options that a header leaves no room for."""
     if spacing is not None:
         raise ValueError("spacing is for arrays; a scan's voxel sizes come from its header")
@@ -111,13 +108,10 @@ def read_mask(mask: Any, grid: Grid, name: str) -> tuple[Array, Grid]:
         stack, grid = np.asarray(scan.stack), scan.grid
     else:
         array = as_pixels(mask, name)
-        if (*array.shape, 1)[:3] != grid.shape or array.ndim > 3:
-            raise ValueError(
-                f"{name} has shape {array.shape} but its grid has {grid.shape}; as a nibabel "
-                "image, a mask may lie on any grid"
-            )
+        if array.squeeze().shape != tuple(length for length in grid.shape if length > 1):
+            raise ValueError(f"{name} has shape {array.shape} but its grid has {grid.shape}")
         stack = grid.to_stack(array)
-    return np.ascontiguousarray((stack != 0) & (stack == stack)).view(np.uint8), grid
+    return as_marks(stack), grid
 
 
 def regrid_mask(mask: Array, own: Grid, grid: Grid, name: str) -> Array:
@@ -134,6 +128,16 @@ def regrid_mask(mask: Array, own: Grid, grid: Grid, name: str) -> Array:
 def mask_on(mask: Any, grid: Grid, name: str) -> Array:
     """Return an array on `grid`, or an image on any grid, as a stack of bytes on `grid`."""
     return regrid_mask(*read_mask(mask, grid, name), grid, name)
+
+
+def own_mask(mask: Any, scan: Scan, name: str) -> Array:
+    """As `mask_on`, for a mask that must have been drawn on the grid of `scan`."""
+    marks, grid = read_mask(mask, scan.grid, name)
+    if not grid.matches(scan.grid):
+        raise ValueError(
+            f"{name} is not on the grid of {scan.name}; resample it with warp, order=0"
+        )
+    return marks
 
 
 def masks_on(masks: Any, scans: Sequence[Scan], name: str) -> list[Array | None]:

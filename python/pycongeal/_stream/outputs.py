@@ -14,7 +14,8 @@ import numpy as np
 
 from pycongeal._grid import Grid
 from pycongeal._items import ItemSet
-from pycongeal._scans import Scan, is_path, scaling
+from pycongeal._scans import Scan, scaling
+from pycongeal._storage import is_path
 from pycongeal._stream.lazy import Lazy
 from pycongeal._stream.sinks import Files, Into, OutputFile, Sink
 from pycongeal._stream.sources import Raw

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 import pycongeal as pc
+from pycongeal._arrays import Array
 from pycongeal._options import METHODS, MODELS
 from pycongeal.cli import _images, _scan_set, _scan_verbs
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._output import OutputFolder
 from pycongeal.cli._settings import SettingFiles
 from pycongeal.io import ImageSet, TransformSet, _transforms, read_images
-from pycongeal.io._file import Array, ImageFile
+from pycongeal.io._file import ImageFile
 
 SUMMARY = "align one image or volume, or many, to a target"
 

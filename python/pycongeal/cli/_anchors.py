@@ -13,9 +13,9 @@ import numpy as np
 import pycongeal as pc
 from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._scans import as_scans
-from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._console import Console, Exit, flagged_items, flagged_line
 from pycongeal.cli._output import OutputFolder
-from pycongeal.io._paths import abridge, natural_key
+from pycongeal.io._paths import natural_key
 from pycongeal.io._text_cells import write_rows
 
 SUMMARY = "find anchor points in a set of scans, or saved ones in new scans"
@@ -154,12 +154,10 @@ def _report(
     status: Iterable[pc.Status],
     output: Path,
 ) -> Exit:
-    pairs = zip(names, status, strict=True)
-    flagged = {name: one.name for name, one in pairs if one is not pc.Status.OK}
+    flagged = flagged_items(names, status)
     good = len(names) - len(flagged)
     summary = f"{verb} {len(anchors)} anchors in {good} of {len(names)} items; see {output}"
-    if flagged:
-        summary += f"\nFlagged: {abridge([f'{name} ({why})' for name, why in flagged.items()], 10)}"
-    outcome = Exit.DONE if not flagged else Exit.SOME_FLAGGED if good else Exit.NO_ALIGNMENT
+    summary += flagged_line("Flagged", flagged)
+    outcome = Exit.of(good, len(names))
     fields = {"anchors": len(anchors), "window": anchors.window, "items": len(names)}
     return console.finish(outcome, summary, output=str(output), flagged=flagged, **fields)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform
 from pycongeal.cli import _apply_scans, _images, _large, _scan_set
@@ -16,7 +17,7 @@ from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._matching import name_lookup, pair, required_item
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import _npy, _points, _table, _transforms
-from pycongeal.io._file import Array, ImageFile, naming_faults
+from pycongeal.io._file import ImageFile, naming_faults
 from pycongeal.io._images import SUFFIXES, item_names, read_files
 from pycongeal.io._paths import abridge, distinct_names, find_files, format_suffix, natural_key
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal.io import PointSet
-from pycongeal.io._file import Array
 from pycongeal.io._paths import abridge
 
 #: Atoms closer than this many angstroms are drawn as bonded.

@@ -12,8 +12,8 @@ from pycongeal._compound import METHODS
 from pycongeal._grid import Grid
 from pycongeal._options import MODELS
 from pycongeal.cli import _images, _scan_set
-from pycongeal.cli._console import Console, Exit
-from pycongeal.cli._matching import find_item
+from pycongeal.cli._console import Console, Exit, flagged_items, flagged_line
+from pycongeal.cli._matching import required_item
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import _nifti, _transforms
 from pycongeal.io._paths import abridge
@@ -76,12 +76,7 @@ def _compound(
     settings["align"] = None if options.align == "none" else options.align
     settings["speckle"] = _SPECKLE[options.speckle]
     if options.reference is not None:
-        settings["reference"] = find_item(options.reference, names)
-        if settings["reference"] is None:
-            raise ValueError(
-                f"--reference {options.reference} is not a frame's name, or a number from 0 to "
-                f"{len(names) - 1}"
-            )
+        settings["reference"] = required_item(options.reference, names, "--reference")
     with console.progress("fusing") as progress:
         return pc.compound(frames, progress=progress, **settings)
 
@@ -93,7 +88,7 @@ def _report(
     chosen: dict[str, Any],
     output: Path,
 ) -> Exit:
-    flagged = {names[i]: result.status[i].name for i, ok in enumerate(result.ok) if not ok}
+    flagged = flagged_items(names, result.status)
     used = int((result.weights > 0).sum())
     summary = (
         f"Compounded {used} of {len(names)} frames (method {result.method}, motion "
@@ -102,13 +97,11 @@ def _report(
     repeats = [name for i, name in enumerate(names) if result.ok[i] and result.weights[i] == 0]
     if repeats:
         summary += f"\nLeft out, as repeats of others: {abridge(repeats, 10)}"
-    status = Exit.DONE if not flagged else Exit.SOME_FLAGGED
+    status = Exit.of(len(names) - len(flagged), len(names))
     if not result.ok.any():
-        status = Exit.NO_ALIGNMENT
         summary += "\nNo frame could be aligned, so all were taken as they lie"
         summary += "; if they have not moved, pass --align none"
-    elif flagged:
-        listed = [f"{name} ({why})" for name, why in flagged.items()]
-        summary += f"\nFlagged, and left out: {abridge(listed, 10)}"
+    else:
+        summary += flagged_line("Flagged, and left out", flagged)
     fields = {"items": len(names), "used": used, "flagged": flagged, "repeats": repeats}
     return console.finish(status, summary, output=str(output), **fields, **chosen)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pycongeal as pc
+from pycongeal._arrays import Array
 from pycongeal._items import common_dtype
 from pycongeal._options import CRITERIA, EXTENTS, FEATURES, MODELS
 from pycongeal._stream.sinks import Files, OutputFile, Sink
@@ -17,7 +18,7 @@ from pycongeal.cli._matching import find_reference
 from pycongeal.cli._output import OutputFolder
 from pycongeal.cli._settings import SettingFiles
 from pycongeal.io import ImageSet, _transforms
-from pycongeal.io._file import Array, ImageFile
+from pycongeal.io._file import ImageFile
 
 SUMMARY = "align a set of images or volumes with one another"
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 
 from pycongeal._options import Progress
+from pycongeal._status import Status
+from pycongeal.io._paths import abridge
 
 
 class Exit(IntEnum):
@@ -17,6 +19,23 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     SOME_FLAGGED = 3
     INTERRUPTED = 130
+
+    @classmethod
+    def of(cls, good: int, total: int) -> Exit:
+        """Return the status for a set of which `good` items are OK."""
+        return cls.DONE if good == total else cls.SOME_FLAGGED if good else cls.NO_ALIGNMENT
+
+
+def flagged_items(names: Iterable[str], status: Iterable[Status | str]) -> dict[str, str]:
+    """Return the name of each item that is not OK, with that of its status."""
+    words = (one if isinstance(one, str) else one.name for one in status)
+    return {name: word for name, word in zip(names, words, strict=True) if word != "OK"}
+
+
+def flagged_line(heading: str, flagged: dict[str, str]) -> str:
+    """Return a further line for a summary, if any item is flagged."""
+    listed = abridge([f"{name} ({why})" for name, why in flagged.items()], 10)
+    return f"\n{heading}: {listed}" if flagged else ""
 
 
 class Console:

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 import pycongeal as pc
 from pycongeal._bias import BASES, MODES
+from pycongeal._items import indexed_names
 from pycongeal._options import Progress
 from pycongeal._scans import read_scans, split_labels
 from pycongeal._stream.lazy import Joined
 from pycongeal._stream.runner import Runner, Task
 from pycongeal.cli import _large
-from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._console import Console, Exit, flagged_items, flagged_line
 from pycongeal.cli._images import note_unread
 from pycongeal.cli._matching import pair
 from pycongeal.cli._output import OutputFolder
@@ -138,11 +139,7 @@ def _read_scans(
             kept,
         )
     files = distinct_names(paths)
-    names = [
-        f"{name}[{index}]" if len(scan.stack) > 1 else name
-        for name, scan in zip(files, scans, strict=True)
-        for index in range(len(scan.stack))
-    ]
+    names = indexed_names(zip(files, (len(scan.stack) for scan in scans), strict=True))
     masks = find_scans(sorted(options.mask or [], key=natural_key))
     if options.mask and not masks:
         raise ValueError(f"--mask {abridge(options.mask)} must be scans, as the inputs are")
@@ -186,13 +183,11 @@ def _read_images(
 
 
 def _report(console: Console, result: pc.BiasResult, names: Sequence[str], output: Path) -> Exit:
-    flagged = {names[i]: result.status[i].name for i, ok in enumerate(result.ok) if not ok}
+    flagged = flagged_items(names, result.status)
     total, done = len(names), len(names) - len(flagged)
     summary = f"Corrected {done} of {total} items (mode {result.mode}) into {output}"
-    if flagged:
-        listed = [f"{name} ({status})" for name, status in flagged.items()]
-        summary += f"\nFlagged, and left as they were: {abridge(listed, 10)}"
-    status = Exit.DONE if not flagged else Exit.SOME_FLAGGED if done else Exit.NO_ALIGNMENT
+    summary += flagged_line("Flagged, and left as they were", flagged)
+    status = Exit.of(done, total)
     fields = {"items": total, "corrected": done, "flagged": flagged}
     return console.finish(
         status, summary, output=str(output), **fields, mode=result.mode, basis=result.basis

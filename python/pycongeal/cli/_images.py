@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 import pycongeal as pc
+from pycongeal._arrays import Array
 from pycongeal._extent import ExtentError
 from pycongeal._options import thread_count
 from pycongeal._stream.lazy import Lazy, stand_in, total_bytes
-from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._console import Console, Exit, flagged_items, flagged_line
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import ImageSet, TransformSet, _npy, _transforms
-from pycongeal.io._file import Array, ImageFile
+from pycongeal.io._file import ImageFile
 from pycongeal.io._images import gather, read_files
 from pycongeal.io._paths import abridge, natural_key
 from pycongeal.io._threads import map_files
@@ -241,18 +242,14 @@ def report(
 
     `short` means that the result is not all that was asked for.
     """
-    flagged = {saved.names[i]: saved.status[i] for i, ok in enumerate(saved.ok) if not ok}
+    flagged = flagged_items(saved.names, saved.status)
     total, aligned = len(saved.names), len(saved.names) - len(flagged)
     how = ", ".join(
         key if value is True else f"{key} {value}" for key, value in chosen.items() if value
     )
     summary = f"Aligned {aligned} of {total} items ({how}) into {output}"
-    if flagged:
-        listed = [f"{name} ({status})" for name, status in flagged.items()]
-        summary += f"\nFlagged, and {fate}: {abridge(listed, 10)}"
-    status = (
-        Exit.DONE if not (flagged or short) else Exit.SOME_FLAGGED if aligned else Exit.NO_ALIGNMENT
-    )
+    summary += flagged_line(f"Flagged, and {fate}", flagged)
+    status = Exit.SOME_FLAGGED if short and aligned else Exit.of(aligned, total)
     return console.finish(
         status, summary, output=str(output), items=total, aligned=aligned, flagged=flagged, **chosen
     )

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 import pycongeal as pc
+from pycongeal._arrays import Array
 from pycongeal._options import Progress, thread_count
 from pycongeal._storage import load_npz, save_npz
 from pycongeal.cli import _atoms
 from pycongeal.io._columns import as_records
-from pycongeal.io._file import Array
 from pycongeal.io._paths import distinct_names
 from pycongeal.io._points import read_any
 from pycongeal.io._threads import map_files

@@ -24,11 +24,11 @@ def find_item(text: str, names: Sequence[str]) -> int | None:
     return name_lookup(names).get(text)
 
 
-def required_item(text: str, names: Sequence[str]) -> int:
-    """Return the item that --item means."""
+def required_item(text: str, names: Sequence[str], option: str = "--item") -> int:
+    """Return the item that an option means."""
     if (index := find_item(text, names)) is None:
         raise ValueError(
-            f"--item {text} is not a number from 0 to {len(names) - 1} or one of {abridge(names)}"
+            f"{option} {text} is not a number from 0 to {len(names) - 1} or one of {abridge(names)}"
         )
     return index
 

@@ -12,8 +12,8 @@ import pycongeal as pc
 from pycongeal._mosaic_inputs import PATHS
 from pycongeal._options import MODELS
 from pycongeal.cli import _images, _mosaic_files
-from pycongeal.cli._console import Console, Exit
-from pycongeal.cli._matching import find_item
+from pycongeal.cli._console import Console, Exit, flagged_items
+from pycongeal.cli._matching import required_item
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import ImageSet, _transforms
 from pycongeal.io._paths import abridge
@@ -104,12 +104,7 @@ def _layout(images: ImageSet, options: argparse.Namespace) -> dict[str, Any]:
         table = _mosaic_files.read_positions(options.positions, options.columns, images.names)
         settings["positions"] = table / sizes
     if options.reference is not None:
-        settings["reference"] = find_item(options.reference, images.names)
-        if settings["reference"] is None:
-            raise ValueError(
-                f"--reference {options.reference} is not an image's name, or a number from 0 to "
-                f"{len(images) - 1}"
-            )
+        settings["reference"] = required_item(options.reference, images.names, "--reference")
     return settings
 
 
@@ -143,7 +138,7 @@ def _report(console: Console, result: pc.MosaicResult, output: Path, file: str) 
         shape=result.shape,
         items=len(ok),
         placed=int(placed.sum()),
-        flagged={result.names[i]: result.status[i].name for i in np.flatnonzero(~ok)},
+        flagged=flagged_items(result.names, result.status),
         left_out=named(~placed),
         groups=groups,
         model=result.model,

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal._mosaic_result import MosaicLayout, MosaicResult
 from pycongeal._status import Status
 from pycongeal._storage import load_json
 from pycongeal.cli._images import describe
 from pycongeal.cli._matching import name_lookup, pair
 from pycongeal.io import ImageSet, _npy, _table, _transforms
-from pycongeal.io._file import Array, ImageFile
+from pycongeal.io._file import ImageFile
 from pycongeal.io._paths import abridge, without_suffix
 from pycongeal.io._text_cells import NUMBER
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 import pycongeal as pc
+from pycongeal._arrays import Array
 from pycongeal.cli import _atoms
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import PointSet, TransformSet, _transforms, write_points
-from pycongeal.io._file import Array
 from pycongeal.io._points import read_any
 from pycongeal.io._text_cells import write_rows
 from pycongeal.points._icp import MATCHINGS, METRICS, MINIMISERS, SAMPLINGS, WEIGHTINGS

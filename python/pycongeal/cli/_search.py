@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 import pycongeal as pc
+from pycongeal._arrays import Array
 from pycongeal._storage import save_json
 from pycongeal.cli import _atoms, _library
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._library import Library
 from pycongeal.cli._output import OutputFolder
-from pycongeal.io._file import Array
 from pycongeal.io._paths import abridge, find_files, natural_key
 from pycongeal.io._points import STRUCTURE_SUFFIXES, SUFFIXES, kind_of, read_any
 from pycongeal.io._text_cells import write_rows

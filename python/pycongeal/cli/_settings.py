@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from pycongeal._arrays import Array, as_marks
 from pycongeal._transform import Transform
 from pycongeal.cli._matching import pair
 from pycongeal.io import ImageSet, _transforms, read_images
-from pycongeal.io._file import Array
 from pycongeal.io._images import SUFFIXES, gather, read_files
 from pycongeal.io._paths import find_files, natural_key
 
@@ -63,7 +63,7 @@ class SettingFiles:
 
     def _as_mask(self, image: Array) -> Array:
         """Valid is whatever is neither black nor transparent."""
-        lit = np.asarray(image != 0)
+        lit = as_marks(image).view(bool)
         if image.ndim == self._images.spatial_ndim:
             return lit
         if image.shape[-1] in (2, 4):

@@ -14,10 +14,9 @@ import pycongeal as pc
 from pycongeal._arrays import Array
 from pycongeal._signals import TIME_MODELS
 from pycongeal._storage import save_json
-from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._console import Console, Exit, flagged_items, flagged_line
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import _npy, _transforms
-from pycongeal.io._paths import abridge
 from pycongeal.io._trial_table import SUFFIXES, Dialect, TrialTable, read_trial_table
 
 SUMMARY = "align trials or curves in time"
@@ -115,18 +114,16 @@ def _items(result: pc.SignalResult, names: Sequence[str]) -> list[dict[str, Any]
 
 
 def _report(console: Console, result: pc.SignalResult, names: Sequence[str], output: Path) -> Exit:
-    flagged = {names[i]: result.status[i].name for i, ok in enumerate(result.ok) if not ok}
+    flagged = flagged_items(names, result.status)
     summary = (
         f"Aligned {result.ok.sum()} of {len(names)} trials (model {result.model}, lags from "
         f"{result.lags.min():.3g} to {result.lags.max():.3g}) into {output}"
     )
     if not result.lags.any() and not result.ok.any():
         summary += "\nThe trials share nothing beyond chance, so none was moved"
-    elif flagged:
-        summary += f"\nFlagged: {abridge([f'{name} ({why})' for name, why in flagged.items()], 10)}"
-    status = (
-        Exit.DONE if not flagged else Exit.SOME_FLAGGED if result.ok.any() else Exit.NO_ALIGNMENT
-    )
+    else:
+        summary += flagged_line("Flagged", flagged)
+    status = Exit.of(int(result.ok.sum()), len(names))
     chosen = {"model": result.model, "smoothing": result.smoothing, "max_shift": result.max_shift}
     return console.finish(
         status, summary, output=str(output), items=len(names), flagged=flagged, **chosen

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pycongeal._arrays import Array
 from pycongeal._options import thread_count
 from pycongeal._storage import save_json
 from pycongeal._weights import SHIPPED, save_weights
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._output import MANIFEST, OutputFolder
 from pycongeal.io import read_images
-from pycongeal.io._file import Array
 from pycongeal.io._images import SUFFIXES
 from pycongeal.io._paths import abridge, find_files
 from pycongeal.training._recipe import STAGES, Recipe

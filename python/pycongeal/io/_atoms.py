@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pycongeal.io._file import Array
+from pycongeal._arrays import Array
 
 # Simulation programs name these residues by their protonation or bonding.
 _RESIDUES = dict.fromkeys(("HID", "HIE", "HIP", "HSD", "HSE", "HSP"), "HIS")

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from pycongeal._arrays import LUMA
+from pycongeal._arrays import Array, grey
 from pycongeal._stream.lazy import Stack, mapped
-from pycongeal.io._file import Array, ImageFile
+from pycongeal.io._file import ImageFile
 from pycongeal.io._paths import abridge
 
 _KINDS = {1: "grey", 2: "grey with alpha", 3: "colour", 4: "colour with alpha"}
@@ -77,8 +77,8 @@ def _convert(count: int, wanted: int, item: Array) -> Array:
         item = item[..., None]
     colour = item[..., : 3 if count > 2 else 1]
     if count > 2 >= wanted:
-        grey = (colour @ LUMA)[..., None]
-        colour = (grey if item.dtype.kind == "f" else grey.round()).astype(item.dtype)
+        luma = grey(colour)
+        colour = (luma if item.dtype.kind == "f" else luma.round()).astype(item.dtype)
     elif wanted > 2 >= count:
         colour = colour.repeat(3, axis=-1)
     if wanted % 2:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from pycongeal.io._file import Array, UnsupportedFileError
+from pycongeal._arrays import Array
+from pycongeal.io._file import UnsupportedFileError
 from pycongeal.io._paths import abridge
 from pycongeal.io._point_set import NORMAL_TABLES, Origin, PointSet
 

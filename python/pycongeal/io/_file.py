@@ -7,14 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Joined, Lazy, Stack
-
-Array: TypeAlias = NDArray[Any]
 
 BLACK_AND_WHITE = np.array([[0], [255]], np.uint8)
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal._grid import Grid
 from pycongeal._transform import Transform
 from pycongeal._world import header_of
-from pycongeal.io._file import Array
 from pycongeal.io._itk import affine_matrix
 
 

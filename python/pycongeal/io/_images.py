@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, overload
 
+from pycongeal._arrays import Array
+from pycongeal._items import indexed_names
 from pycongeal._options import Progress, thread_count
 from pycongeal._storage import StrPath
 from pycongeal._stream.lazy import Joined, Stack, admitted, any_lazy
 from pycongeal.io import _npy
 from pycongeal.io._colour import harmonise
-from pycongeal.io._file import Array, Calibration, ImageFile, UnsupportedFileError, naming_faults
+from pycongeal.io._file import Calibration, ImageFile, UnsupportedFileError, naming_faults
 from pycongeal.io._paths import abridge, distinct_names, find_files, format_suffix
 from pycongeal.io._threads import map_files
 
@@ -227,12 +229,7 @@ def _same_size(one: ImageFile, other: ImageFile) -> bool:
 
 
 def item_names(files: dict[str, ImageFile]) -> tuple[str, ...]:
-    counts = {name: len(file.items) for name, file in files.items()}
-    return tuple(
-        f"{name}[{index}]" if count > 1 else name
-        for name, count in counts.items()
-        for index in range(count)
-    )
+    return indexed_names((name, len(file.items)) for name, file in files.items())
 
 
 def _read_file(

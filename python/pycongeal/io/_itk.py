@@ -9,8 +9,8 @@ from functools import reduce
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal._transform import Transform, matrix_in
-from pycongeal.io._file import Array
 from pycongeal.io._itk_models import Record, to_matrix
 
 # A variable in a MATLAB file starts with its type, rows, columns, whether it is complex, and the

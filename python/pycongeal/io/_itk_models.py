@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal._transform import Transform
-from pycongeal.io._file import Array
 
 
 class Record(NamedTuple):

@@ -12,9 +12,9 @@ from typing import Any, BinaryIO
 import laspy  # type: ignore[import-untyped]
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal.io import _columns
 from pycongeal.io._columns import require_held
-from pycongeal.io._file import Array
 from pycongeal.io._point_set import Origin, PointSet
 
 # A LAZ file's size says little of its count, so memory is taken only as points arrive.

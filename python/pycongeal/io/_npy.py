@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Lazy, mapped, stand_in
 from pycongeal._stream.sources import Raw
-from pycongeal.io._file import Array, ImageFile, Layout, UnsupportedFileError
+from pycongeal.io._file import ImageFile, Layout, UnsupportedFileError
 
 
 def load(path: Path) -> Array:

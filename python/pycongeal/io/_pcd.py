@@ -13,9 +13,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
+from pycongeal._arrays import Array
 from pycongeal.io import _columns
 from pycongeal.io._columns import fields_of, require_held
-from pycongeal.io._file import Array
 from pycongeal.io._point_set import PointSet
 
 # LZF turns 3 bytes into at most 264.

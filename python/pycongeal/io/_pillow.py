@@ -21,10 +21,10 @@ from PIL import (
     UnidentifiedImageError,
 )
 
+from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Lazy, Stack
 from pycongeal.io._file import (
     BLACK_AND_WHITE,
-    Array,
     ImageFile,
     Layout,
     UnsupportedFileError,

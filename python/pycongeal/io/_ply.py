@@ -9,9 +9,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal.io import _columns
 from pycongeal.io._columns import fields_of, require_held
-from pycongeal.io._file import Array, UnsupportedFileError
+from pycongeal.io._file import UnsupportedFileError
 from pycongeal.io._point_set import PointSet
 
 _NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint"}

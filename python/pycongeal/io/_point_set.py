@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal._transform import Transform
-from pycongeal.io._file import Array
 from pycongeal.io._paths import abridge
 from pycongeal.points._inputs import as_points
 

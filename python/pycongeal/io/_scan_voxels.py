@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Lazy, Stack
 from pycongeal._stream.sources import Raw
-from pycongeal.io._file import Array, UnsupportedFileError, naming_faults
+from pycongeal.io._file import UnsupportedFileError, naming_faults
 
 # Deflate cannot pack more tightly than this.
 _MAX_GZIP_RATIO = 1032

@@ -9,8 +9,9 @@ from typing import Any, BinaryIO
 import gemmi
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal.io import _atoms, _columns
-from pycongeal.io._file import Array, UnsupportedFileError
+from pycongeal.io._file import UnsupportedFileError
 from pycongeal.io._point_set import Origin, PointSet
 from pycongeal.io._text_cells import NUMBER
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pycongeal.io._file import Array, naming_faults
+from pycongeal._arrays import Array
+from pycongeal.io._file import naming_faults
 from pycongeal.io._text_cells import MISSING, NUMBER, as_float, decimal_mark, decoded, write_rows
 
 SUFFIXES = (".csv", ".tsv")

@@ -9,8 +9,9 @@ from itertools import filterfalse, islice, zip_longest
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal.io import _columns
-from pycongeal.io._file import Array, UnsupportedFileError
+from pycongeal.io._file import UnsupportedFileError
 from pycongeal.io._point_set import PointSet
 from pycongeal.io._text_cells import MISSING, as_float, decimal_mark, is_number, table_bytes
 from pycongeal.io._text_layout import (

@@ -13,15 +13,10 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
 
+from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Lazy, converted, stand_in
 from pycongeal.io import _calibration
-from pycongeal.io._file import (
-    BLACK_AND_WHITE,
-    Array,
-    Calibration,
-    ImageFile,
-    Layout,
-)
+from pycongeal.io._file import BLACK_AND_WHITE, Calibration, ImageFile, Layout
 from pycongeal.io._tiff_pixels import Pixels
 
 # What the offsets of a classic TIFF reach, less room for headers; and a page's share of those.

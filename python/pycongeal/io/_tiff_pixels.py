@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from tifffile import COMPRESSION, TiffFile, TiffPage, TiffPageSeries
 
+from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Lazy, Stack, converted, mapped
 from pycongeal._stream.sources import Raw
-from pycongeal.io._file import Array, Layout, UnsupportedFileError, naming_faults, upright
+from pycongeal.io._file import Layout, UnsupportedFileError, naming_faults, upright
 
 #: Of what is read at once.
 MAX_BYTES = 32 * 2**30

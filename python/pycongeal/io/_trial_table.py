@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pycongeal.io._file import Array, UnsupportedFileError, naming_faults
+from pycongeal._arrays import Array
+from pycongeal.io._file import UnsupportedFileError, naming_faults
 from pycongeal.io._paths import abridge
 from pycongeal.io._text_cells import (
     MISSING,
