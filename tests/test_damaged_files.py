@@ -7,6 +7,7 @@ import io
 import json
 import re
 import tracemalloc
+import zipfile
 from pathlib import Path
 
 import nibabel as nib
@@ -245,3 +246,30 @@ def test_damage_is_refused_by_name(tmp_path, name):
         path.write_bytes(damaged(name, data, np.random.default_rng([seed, len(name)])))
         refused += check(path) is not None
     assert refused
+
+
+def overwritten(path, at, *numbers):
+    data, claim = path.read_bytes(), np.array(numbers, "<u4").tobytes()
+    path.write_bytes(data[:at] + claim + data[at + len(claim) :])
+
+
+def test_a_laz_layer_beyond_the_file_is_refused(tmp_path):
+    pc.io.write_points(path := tmp_path / "points.laz", POINTS)
+    start = int.from_bytes(path.read_bytes()[96:100], "little")
+    overwritten(path, start + 8 + 30 + 4, 2**31)  # Past the table's place, a point and a count.
+    assert "claims" in check(path)
+
+
+def test_a_compressed_page_beyond_the_file_is_refused(tmp_path):
+    tiff(PIXELS[0], compression="zlib", metadata=None)(path := tmp_path / "packed.tif")
+    with tifffile.TiffFile(path, mode="r+") as file:
+        for name in "ImageWidth", "ImageLength", "RowsPerStrip":
+            file.pages[0].tags[name].overwrite(50_000)
+    assert "claims" in check(path)
+
+
+def test_an_array_beyond_its_archive_is_refused(tmp_path):
+    path, header = tmp_path / "funnel.npz", {"descr": "<f8", "fortran_order": False}
+    with zipfile.ZipFile(path, "w") as archive, archive.open("steps.npy", "w") as entry:
+        np.lib.format.write_array_header_1_0(entry, header | {"shape": (2**28,)})
+    assert "claims" in check(path)

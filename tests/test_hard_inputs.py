@@ -147,9 +147,10 @@ def test_bad_pixels_give_no_wrong_answer(name, value):
         result = call._replace(data=(first, *call.data[1:])).run()
     if not np.isfinite(value):
         assert np.all(result.ok)
+    if not len(ok := np.flatnonzero(result.ok)):
+        return
     found, expected = (answers(one)[1].reshape(-1, 3, 3) for one in (fields(result), plain(name)))
-    ok = np.flatnonzero(result.ok)
-    if name in ("congeal", "series", "compound") and len(ok):  # The frame is the members' mean.
+    if name in ("congeal", "series", "compound"):  # The frame is the members' mean.
         found, expected = (np.linalg.inv(poses[ok[0]]) @ poses for poses in (found, expected))
     for i in ok:
         corners = [(10, 10), (30, 38)]

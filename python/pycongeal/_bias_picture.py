@@ -82,7 +82,8 @@ def _row(*kinds: tuple[Array, Array | None]) -> tuple[list[list[Image.Image]], f
 
     def inside(planes: list[Array]) -> Array:
         values = np.concatenate([p[m > 0.5] for p, m in zip(planes, masks, strict=True)])
-        return np.append(values[np.isfinite(values)], [] if values.size else [1])
+        values = values[np.isfinite(values)]
+        return values if values.size else np.ones(1)
 
     white = max(float(np.percentile(inside(before), 99.5)), float(np.finfo(np.float32).tiny))
     reach = max(float(np.percentile(np.abs(np.log(inside(fields))), 99)), 0.05)

@@ -23,6 +23,8 @@ _MAX_STEPS = 2**31 - 2
 # A finer scale than this share of the coordinates would be lost in their own rounding.
 _FINEST = 1e-15
 _MAX_NAME = 32
+# A chunk of each of these point formats is compressed in so many layers, and one per extra byte.
+_LAYERS = {6: 9, 7: 10, 8: 11, 9: 10, 10: 12}
 
 
 def read(data: bytes, suffix: str) -> PointSet:
@@ -34,6 +36,7 @@ def read(data: bytes, suffix: str) -> PointSet:
             require_held(header.point_count, room // header.point_format.size)
         elif header.point_count:
             _check_chunks(data, header.offset_to_point_data)
+            _check_layers(data, header)
         blocks = [block.array for block in reader.chunk_iterator(_POINTS_AT_ONCE)]
     array = np.concatenate(blocks or [np.empty(0, header.point_format.dtype())])
     require_held(header.point_count, len(array))
@@ -59,6 +62,17 @@ def _check_chunks(data: bytes, start: int) -> None:
         (table,) = struct.unpack("<q", data[-8:])
     require_held(table + 8, len(data), "bytes")
     require_held(struct.unpack_from("<I", data, table + 4)[0], len(data), "chunks")
+
+
+def _check_layers(data: bytes, header: Any) -> None:
+    """lazrs likewise fills as much memory as a chunk claims for each of its layers."""
+    form, place, left = header.point_format, header.offset_to_point_data + 8, header.point_count
+    while form.id in _LAYERS and left > 0:
+        # A chunk is its first point as it is, its count, the sizes of its layers, and those.
+        fields = struct.Struct(f"<{form.size}x{1 + _LAYERS[form.id] + form.num_extra_bytes}I")
+        count, *sizes = fields.unpack_from(data, place)
+        place, left = place + fields.size + sum(sizes), left - count
+        require_held(place, len(data), "bytes")
 
 
 def _backend(suffix: str) -> Any:
