@@ -119,7 +119,7 @@ def congeal_arrays(
         own = given.stacks[bisect([*accumulate(map(len, given.stacks))], origin)].shape[
             4 - ndim : 4
         ]
-        return replace(found, drift=Drift.of(fit, origin, own, stated))
+        return replace(found, drift=Drift._undone_by(fit, origin, own, stated))
 
     return within_extent(extent, given.stacks, fit.matrices, fit.members, result)
 

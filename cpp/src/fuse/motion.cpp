@@ -64,6 +64,11 @@ std::size_t choose_anchor(const Fit& fit) {
   return std::min_element(distances.begin(), distances.end()) - distances.begin();
 }
 
+Eigen::ArrayXf steps(const Eigen::ArrayXf& residuals) {
+  const Eigen::Index count = std::max<Eigen::Index>(residuals.size() - 2, 0);
+  return residuals.tail(count) - residuals.head(count);
+}
+
 // For each frame, the simplest of the fit's motion, its shift, the nearest whole shift and rest
 // that no later one betters.
 std::vector<Move> simplify(const Fit& fit, const std::vector<ImageView>& views,
@@ -86,8 +91,11 @@ std::vector<Move> simplify(const Fit& fit, const std::vector<ImageView>& views,
     const Point middle = centre(views[i].grid);
     const Point shift = map_point(full, middle) - map_point(best.matrix, middle);
     // Where congealing finds a jump, less evidence will do: a sparse scene has little to give.
-    const bool jumped = shift.norm() > 1 &&
-                        fits_better(residuals(translation(shift) * best.matrix), left, kJumpErrors);
+    // Vignetting may fit best at rest, but has no detail.
+    const auto is_jump = [&](const Eigen::ArrayXf& moved) {
+      return fits_better(moved, left, kJumpErrors) || fits_better(steps(moved), steps(left));
+    };
+    const bool jumped = shift.norm() > 1 && is_jump(residuals(translation(shift) * best.matrix));
     best.mismatch = mismatch(left);
     if (!jumped && !fits_better(residuals(full), left)) return;
     const Matrix rest = best.matrix;
@@ -196,7 +204,13 @@ void find_motion(const std::vector<ImageView>& views, const std::vector<Image>& 
   // The previews are enough to show that nothing has moved. A scene may fix a shift but no more.
   if (!attempt(small, previews[0].zoom(), richest) || moved()) {
     --held;  // A fit at full size wins a tie.
-    if (!attempt(large, Matrix::Identity(), richest) && !options.model) {
+    const bool all_hold = attempt(large, Matrix::Identity(), richest);
+    // Shifts are found more precisely when nothing else is free.
+    const bool only_shifts = std::none_of(motions.begin(), motions.end(), [](const Move& motion) {
+      return motion.model > Model::translation;
+    });
+    if (!options.model && (!all_hold || only_shifts)) {
+      held -= all_hold;
       attempt(large, Matrix::Identity(), Model::translation);
     }
   }

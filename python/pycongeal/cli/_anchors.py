@@ -13,7 +13,8 @@ import numpy as np
 import pycongeal as pc
 from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._scans import as_scans
-from pycongeal.cli._console import Console, Exit, flagged_items, flagged_line
+from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._flagged import flagged_items, flagged_line
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io._paths import natural_key
 from pycongeal.io._text_cells import write_rows

@@ -12,7 +12,8 @@ from pycongeal._compound import METHODS
 from pycongeal._grid import Grid
 from pycongeal._options import MODELS
 from pycongeal.cli import _images, _scan_set
-from pycongeal.cli._console import Console, Exit, flagged_items, flagged_line
+from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._flagged import flagged_items, flagged_line
 from pycongeal.cli._matching import required_item
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import _nifti, _transforms

@@ -17,7 +17,8 @@ from pycongeal._scans import read_scans, split_labels
 from pycongeal._stream.lazy import Joined
 from pycongeal._stream.runner import Runner, Task
 from pycongeal.cli import _large
-from pycongeal.cli._console import Console, Exit, flagged_items, flagged_line
+from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._flagged import flagged_items, flagged_line
 from pycongeal.cli._images import note_unread
 from pycongeal.cli._matching import pair
 from pycongeal.cli._output import OutputFolder

@@ -16,7 +16,8 @@ from pycongeal._arrays import Array
 from pycongeal._extent import ExtentError
 from pycongeal._options import thread_count
 from pycongeal._stream.lazy import Lazy, stand_in, total_bytes
-from pycongeal.cli._console import Console, Exit, flagged_items, flagged_line
+from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._flagged import flagged_items, flagged_line
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import ImageSet, TransformSet, _npy, _transforms
 from pycongeal.io._file import ImageFile

@@ -12,7 +12,8 @@ import pycongeal as pc
 from pycongeal._mosaic_inputs import PATHS
 from pycongeal._options import MODELS
 from pycongeal.cli import _images, _mosaic_files
-from pycongeal.cli._console import Console, Exit, flagged_items
+from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._flagged import flagged_items
 from pycongeal.cli._matching import required_item
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import ImageSet, _transforms

@@ -14,7 +14,8 @@ import pycongeal as pc
 from pycongeal._arrays import Array
 from pycongeal._signals import TIME_MODELS
 from pycongeal._storage import save_json
-from pycongeal.cli._console import Console, Exit, flagged_items, flagged_line
+from pycongeal.cli._console import Console, Exit
+from pycongeal.cli._flagged import flagged_items, flagged_line
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import _npy, _transforms
 from pycongeal.io._trial_table import SUFFIXES, Dialect, TrialTable, read_trial_table
