@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import pycongeal as pc
-from pycongeal._picture import before_after
+from pycongeal._pictures.images import before_after
 from pycongeal.cli import main
 from pycongeal.io import read_images, read_transforms
 

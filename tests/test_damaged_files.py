@@ -18,7 +18,7 @@ from PIL import Image
 
 import heads
 import pycongeal as pc
-from pycongeal._scans import as_scan
+from pycongeal._scans.scan import as_scan
 from pycongeal._weights import SHIPPED, load_weights
 from pycongeal.cli import main
 from pycongeal.io._images import gather, read_files

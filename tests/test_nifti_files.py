@@ -11,8 +11,8 @@ from PIL import Image
 import pycongeal as pc
 from bench.data import locate
 from heads import assert_plain_header, labels, scan, voxels
-from pycongeal._scans import as_scans
-from pycongeal._slices import views
+from pycongeal._pictures.slices import views
+from pycongeal._scans.scan import as_scans
 
 STILL = pc.Transform.identity(3)
 HEAD = scan(dtype=np.int16)

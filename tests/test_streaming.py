@@ -18,7 +18,7 @@ from PIL import Image, PngImagePlugin
 
 import heads
 import pycongeal as pc
-from pycongeal._deferred import Volumes
+from pycongeal._scans.deferred import Volumes
 from pycongeal._stream import memory, mover
 from pycongeal.io._images import gather, read_files
 from sets import assert_same, many_frames, moved_set, worst_error

@@ -11,9 +11,9 @@ from pycongeal._arrays import ChannelAxis
 from pycongeal._items import Image, Items, item_layout, listed, read_items
 from pycongeal._options import Progress
 from pycongeal._pairs import pair_up, read_image
-from pycongeal._scans import as_scan, as_scans
+from pycongeal._scans.scan import as_scan, as_scans
+from pycongeal._scans.world import one_scan
 from pycongeal._transform import Transform
-from pycongeal._world import one_scan
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

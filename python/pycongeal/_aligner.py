@@ -13,11 +13,8 @@ from pycongeal._arrays import Array, ChannelAxis, mask_stack
 from pycongeal._items import init_matrices, mask_stacks
 from pycongeal._options import METHODS, MODELS, Progress, choice, spacing_matrix, thread_count
 from pycongeal._pairs import Pairs
-from pycongeal._scans import Scan
-from pycongeal._status import Status
-from pycongeal._storage import StrPath, is_path
-from pycongeal._transform import Space, Transform, matrix_in
-from pycongeal._world import (
+from pycongeal._scans.scan import Scan
+from pycongeal._scans.world import (
     check_comparable,
     default_model,
     mask_on,
@@ -27,6 +24,9 @@ from pycongeal._world import (
     to_index,
     to_world,
 )
+from pycongeal._status import Status
+from pycongeal._storage import StrPath, is_path
+from pycongeal._transform import Space, Transform, matrix_in
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

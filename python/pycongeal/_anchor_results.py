@@ -11,11 +11,11 @@ from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._items import item_layout, read_items
 from pycongeal._options import Progress, spacing_matrix, thread_count
-from pycongeal._scans import as_scan
+from pycongeal._scans.scan import as_scan
+from pycongeal._scans.world import check_comparable
 from pycongeal._status import Checked, Status
 from pycongeal._storage import StrPath, is_path, load_npz, save_npz
 from pycongeal._transform import Transform
-from pycongeal._world import check_comparable
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -195,7 +195,7 @@ class Anchors:
 
     def plot(self) -> Image:
         """Return a picture of the items' mean: three slices through each anchor, or one image."""
-        from pycongeal._anchor_picture import marked_slices
+        from pycongeal._pictures.anchors import marked_slices
 
         points = self.points * self._fields["units"]
         mean, placement = self._fields["mean"], self._fields["grids"][1]

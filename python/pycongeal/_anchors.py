@@ -12,8 +12,8 @@ from pycongeal._arrays import Array, ChannelAxis, as_pixels, mask_stack
 from pycongeal._items import common_dtype, gather_items, listed
 from pycongeal._options import Progress, count_of, number, spacing_matrix, thread_count
 from pycongeal._result import CongealResult
-from pycongeal._scans import Scan, as_scans
-from pycongeal._world import check_comparable, own_mask
+from pycongeal._scans.scan import Scan, as_scans
+from pycongeal._scans.world import check_comparable, own_mask
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -12,13 +12,13 @@ import numpy as np
 from pycongeal._arrays import Array, as_pixels, mask_stack
 from pycongeal._items import item_layout, listed, open_items, read_items
 from pycongeal._options import Progress, choice, flag, number, spacing_matrix
-from pycongeal._scans import Scan, as_scan, as_scans, is_scan
+from pycongeal._scans.scan import Scan, as_scan, as_scans, is_scan
+from pycongeal._scans.world import check_comparable, own_mask
 from pycongeal._status import Status, are_ok
 from pycongeal._storage import is_path
 from pycongeal._stream import bias
 from pycongeal._stream.lazy import Joined, Stack, any_lazy, mapped
 from pycongeal._stream.runner import Runner
-from pycongeal._world import check_comparable, own_mask
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -68,7 +68,7 @@ class BiasResult:
 
     def plot(self) -> Image:
         """Return a picture of some items before and after, beside their fields."""
-        from pycongeal._bias_picture import draw
+        from pycongeal._pictures.bias import draw
 
         return draw(self)
 

@@ -21,10 +21,10 @@ from pycongeal._options import (
     spacing_matrix,
     thread_count,
 )
-from pycongeal._scans import Scan, as_scans
+from pycongeal._scans.scan import Scan, as_scans
+from pycongeal._scans.world import check_comparable, placements, to_world
 from pycongeal._status import Status, are_ok
 from pycongeal._transform import Transform
-from pycongeal._world import check_comparable, placements, to_world
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -87,7 +87,7 @@ class CompoundResult:
 
     def plot(self) -> Image:
         """Return a picture of one frame, the plain mean and the result."""
-        from pycongeal._compound_picture import frame_mean_result
+        from pycongeal._pictures.compound import frame_mean_result
 
         return frame_mean_result(*self._stacks, self.reference, self.method)
 

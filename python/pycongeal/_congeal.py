@@ -27,7 +27,7 @@ from pycongeal._options import (
     choice,
 )
 from pycongeal._result import CongealResult
-from pycongeal._scans import as_scans
+from pycongeal._scans.scan import as_scans
 from pycongeal._stream.outputs import check_apart
 from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform

@@ -14,10 +14,8 @@ from pycongeal._funnel import Funnel
 from pycongeal._options import Fill, Progress, item_index, part_of
 from pycongeal._result import CongealResult
 from pycongeal._scan_fit import ScanSet
-from pycongeal._scans import Scan
-from pycongeal._second_pass import check_outputs, scans_result
-from pycongeal._transform import Transform
-from pycongeal._world import (
+from pycongeal._scans.scan import Scan
+from pycongeal._scans.world import (
     check_comparable,
     default_model,
     item_names,
@@ -27,6 +25,8 @@ from pycongeal._world import (
     to_index,
     world_starts,
 )
+from pycongeal._second_pass import check_outputs, scans_result
+from pycongeal._transform import Transform
 
 
 def congeal_scans(

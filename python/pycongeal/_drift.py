@@ -111,7 +111,7 @@ class Drift:
 
     def plot(self) -> Image:
         """Return a picture of the drift and the scores over time, with flagged frames marked."""
-        from pycongeal._motion_picture import drift_curves
+        from pycongeal._pictures.motion import drift_curves
 
         return drift_curves(self)
 

@@ -13,7 +13,6 @@ from pycongeal._channels import chosen_channels
 from pycongeal._extent import Window
 from pycongeal._feature_maps import FeatureMaps, Maps
 from pycongeal._fit import FIT_SHARE, Fit
-from pycongeal._grid import Grid
 from pycongeal._items import (
     Items,
     ItemSet,
@@ -25,15 +24,9 @@ from pycongeal._items import (
 )
 from pycongeal._options import ORDERS, Fill, Progress, choice, fill_value, part_of
 from pycongeal._result import CongealResult
-from pycongeal._scans import Scan, as_scans
-from pycongeal._second_pass import arrays_result, check_outputs, scans_result
-from pycongeal._storage import StrPath, load_npz, save_npz
-from pycongeal._stream import fits
-from pycongeal._stream.lazy import Stack
-from pycongeal._stream.outputs import check_apart, check_array
-from pycongeal._stream.runner import Runner
-from pycongeal._transform import Transform
-from pycongeal._world import (
+from pycongeal._scans.grid import Grid
+from pycongeal._scans.scan import Scan, as_scans
+from pycongeal._scans.world import (
     check_comparable,
     masks_on,
     placements,
@@ -41,6 +34,13 @@ from pycongeal._world import (
     to_world,
     world_starts,
 )
+from pycongeal._second_pass import arrays_result, check_outputs, scans_result
+from pycongeal._storage import StrPath, load_npz, save_npz
+from pycongeal._stream import fits
+from pycongeal._stream.lazy import Stack
+from pycongeal._stream.outputs import check_apart, check_array
+from pycongeal._stream.runner import Runner
+from pycongeal._transform import Transform
 
 # The fields that came with version 2 of the file.
 _ADDED = ({"locked": np.zeros(1, np.int32), "staggered": np.zeros(1, np.int32)},)

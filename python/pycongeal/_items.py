@@ -20,7 +20,7 @@ from pycongeal._transform import Space, Transform, matrix_in
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from pycongeal._headers import NibabelImage
+    from pycongeal._scans.headers import NibabelImage
     from pycongeal._storage import StrPath
 
 Image: TypeAlias = "ArrayLike | StrPath | NibabelImage"

@@ -168,7 +168,7 @@ class MosaicResult(MosaicLayout):
 
     def plot(self) -> Image:
         """Return the mosaic with each image's outline and number; flagged ones are red."""
-        from pycongeal._mosaic_picture import outlined
+        from pycongeal._pictures.mosaic import outlined
 
         return outlined(self)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pycongeal._arrays import Array
-from pycongeal._grid import Grid, nearest_orthogonal
+from pycongeal._scans.grid import Grid, nearest_orthogonal
 from pycongeal._storage import StrPath, replacing
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class Motion:
 
     def plot(self) -> Image:
         """Return a picture of the translations, rotations and displacement over time."""
-        from pycongeal._motion_picture import motion_curves
+        from pycongeal._pictures.motion import motion_curves
 
         return motion_curves(self)
 

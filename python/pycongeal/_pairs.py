@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pycongeal._arrays import Array, ChannelAxis, as_pixels, grey
 from pycongeal._items import Groups, item_layout, read_items
-from pycongeal._scans import as_scan
+from pycongeal._scans.scan import as_scan
 from pycongeal._storage import is_path
 
 

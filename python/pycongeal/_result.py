@@ -102,10 +102,10 @@ class CongealResult:
     def plot(self) -> Image:
         """Return a picture of the mean before and after, above some of the aligned items."""
         if not isinstance(self.template, np.ndarray):
-            from pycongeal._scan_picture import means_and_items
+            from pycongeal._pictures.scans import means_and_items
 
             return means_and_items(self)
-        from pycongeal._picture import before_after
+        from pycongeal._pictures.images import before_after
 
         before, template, aligned = self.before, self.template, self.aligned
         if (axis := self.channel_axis) is not None:

@@ -8,10 +8,17 @@ import numpy as np
 
 from pycongeal._arrays import Array
 from pycongeal._fit import Fit, Fitter
-from pycongeal._grid import ALIGNED, Grid
 from pycongeal._options import Progress, part_of
-from pycongeal._scans import Scan, as_scan
-from pycongeal._world import item_grids, placements, read_mask, regrid_mask, to_index, to_world
+from pycongeal._scans.grid import ALIGNED, Grid
+from pycongeal._scans.scan import Scan, as_scan
+from pycongeal._scans.world import (
+    item_grids,
+    placements,
+    read_mask,
+    regrid_mask,
+    to_index,
+    to_world,
+)
 
 # Starts that carry the scans farther than this share of their grid call for a new one.
 _MAX_DRIFT = 0.25

@@ -9,10 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pycongeal._arrays import Array, Layout
-from pycongeal._deferred import Deferred
 from pycongeal._fit import FIT_SHARE, Fit
-from pycongeal._grid import Grid
-from pycongeal._headers import new_image
 from pycongeal._items import (
     ItemSet,
 )
@@ -24,7 +21,15 @@ from pycongeal._options import (
     part_of,
 )
 from pycongeal._result import CongealResult
-from pycongeal._scans import Scan
+from pycongeal._scans.deferred import Deferred
+from pycongeal._scans.grid import Grid
+from pycongeal._scans.headers import new_image
+from pycongeal._scans.scan import Scan
+from pycongeal._scans.world import (
+    item_names,
+    placements,
+    to_index,
+)
 from pycongeal._stream.batch import Batch
 from pycongeal._stream.lazy import mapped
 from pycongeal._stream.mover import Mover
@@ -36,11 +41,6 @@ from pycongeal._stream.outputs import (
 )
 from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform
-from pycongeal._world import (
-    item_names,
-    placements,
-    to_index,
-)
 
 if TYPE_CHECKING:
     from pycongeal._funnel import Funnel

@@ -102,7 +102,7 @@ class SignalResult:
         channel : int, optional
             By default, the one in which the template stands out most from the noise.
         """
-        from pycongeal._signal_picture import before_after
+        from pycongeal._pictures.signals import before_after
 
         return before_after(self, channel)
 

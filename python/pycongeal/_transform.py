@@ -13,7 +13,7 @@ from pycongeal._storage import StrPath
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-    from pycongeal._headers import NibabelImage
+    from pycongeal._scans.headers import NibabelImage
 
 ScanOrPath: TypeAlias = "NibabelImage | StrPath"
 Space: TypeAlias = Literal["index", "world"] | None

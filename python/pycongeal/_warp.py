@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pycongeal._arrays import Array, ChannelAxis, Layout, as_pixels
-from pycongeal._grid import Grid
-from pycongeal._headers import NibabelImage
 from pycongeal._options import spatial_shape
 from pycongeal._resampler import warp_stacks
-from pycongeal._scans import Scan, as_scan, is_scan
+from pycongeal._scans.grid import Grid
+from pycongeal._scans.headers import NibabelImage
+from pycongeal._scans.scan import Scan, as_scan, is_scan
+from pycongeal._scans.world import check_comparable, header_of, to_index
 from pycongeal._storage import is_path
 from pycongeal._transform import Transform, matrix_in
-from pycongeal._world import check_comparable, header_of, to_index
 
 if TYPE_CHECKING:
     from pycongeal._items import Image

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycongeal._grid import Grid
 from pycongeal._items import ItemSet
-from pycongeal._scans import Scan, scaling
+from pycongeal._scans.grid import Grid
+from pycongeal._scans.scan import Scan, scaling
 from pycongeal._storage import is_path
 from pycongeal._stream.lazy import Lazy
 from pycongeal._stream.sinks import Files, Into, OutputFile, Sink

@@ -120,7 +120,7 @@ def _write_picture(
     saved: TransformSet,
     workers: int | None,
 ) -> None:
-    from pycongeal._picture import overlays
+    from pycongeal._pictures.images import overlays
 
     ndim = sources.spatial_ndim
 

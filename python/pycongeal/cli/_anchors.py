@@ -12,7 +12,7 @@ import numpy as np
 
 import pycongeal as pc
 from pycongeal._arrays import Array, ChannelAxis
-from pycongeal._scans import as_scans
+from pycongeal._scans.scan import as_scans
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._flagged import flagged_items, flagged_line
 from pycongeal.cli._output import OutputFolder

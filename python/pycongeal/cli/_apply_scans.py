@@ -6,12 +6,12 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from pycongeal._grid import Grid
-from pycongeal._scans import Scan
+from pycongeal._scans.grid import Grid
+from pycongeal._scans.scan import Scan
+from pycongeal._scans.world import header_of
 from pycongeal._stream.runner import Runner
 from pycongeal._transform import Transform
 from pycongeal._warp import move_scan
-from pycongeal._world import header_of
 from pycongeal.cli import _scan_set
 from pycongeal.cli._console import Console
 from pycongeal.cli._matching import required_item

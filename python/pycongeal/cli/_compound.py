@@ -9,8 +9,8 @@ from typing import Any
 
 import pycongeal as pc
 from pycongeal._compound import METHODS
-from pycongeal._grid import Grid
 from pycongeal._options import MODELS
+from pycongeal._scans.grid import Grid
 from pycongeal.cli import _images, _scan_set
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._flagged import flagged_items, flagged_line

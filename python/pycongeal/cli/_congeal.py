@@ -168,7 +168,7 @@ def _write_overview(
     folder: Path, result: pc.CongealResult, images: ImageSet, files: dict[str, ImageFile]
 ) -> None:
     """Write the template and the before/after picture."""
-    from pycongeal._picture import before_after
+    from pycongeal._pictures.images import before_after
 
     template, channels = result.template, result.template.ndim > images.spatial_ndim
     _images.write_floats(folder / "template", template, images, files, shown=True)

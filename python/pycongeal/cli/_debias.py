@@ -13,7 +13,7 @@ import pycongeal as pc
 from pycongeal._bias import BASES, MODES
 from pycongeal._items import indexed_names
 from pycongeal._options import Progress
-from pycongeal._scans import read_scans, split_labels
+from pycongeal._scans.scan import read_scans, split_labels
 from pycongeal._stream.lazy import Joined
 from pycongeal._stream.runner import Runner, Task
 from pycongeal.cli import _large
@@ -69,7 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace, console: Console) -> Exit:
-    from pycongeal._bias_picture import draw
+    from pycongeal._pictures.bias import draw
 
     output = OutputFolder(options.output, force=options.force)
     paths = sorted(options.inputs, key=natural_key)

@@ -99,7 +99,7 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
     moved, matches, status = source.transformed(pose), found.correspondences, found.status.name
     record = _record(found)
     with output.staging() as folder:
-        from pycongeal._point_picture import before_after
+        from pycongeal._pictures.points import before_after
 
         (folder / "aligned").mkdir()
         write_points(folder / "aligned" / paths[0].name, moved)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from pycongeal._grid import Grid
-from pycongeal._scans import Scan
+from pycongeal._scans.grid import Grid
+from pycongeal._scans.scan import Scan
 from pycongeal.io import TransformSet
 from pycongeal.io._paths import abridge, without_suffix
 

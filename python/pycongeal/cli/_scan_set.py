@@ -10,13 +10,13 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from pycongeal._grid import Grid
 from pycongeal._options import thread_count
-from pycongeal._scans import Scan, read_scans, scaling, split_labels
+from pycongeal._scans.grid import Grid
+from pycongeal._scans.scan import Scan, read_scans, scaling, split_labels
+from pycongeal._scans.world import item_grids, item_names
 from pycongeal._status import Status
 from pycongeal._transform import Transform
 from pycongeal._warp import move_scan
-from pycongeal._world import item_grids, item_names
 from pycongeal.cli._console import Console
 from pycongeal.cli._scan_matching import Subject, owner_of, owners_of
 from pycongeal.io import TransformSet, _nifti, _transforms

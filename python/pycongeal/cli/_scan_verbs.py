@@ -11,11 +11,11 @@ import numpy as np
 
 import pycongeal as pc
 from pycongeal._arrays import Array
-from pycongeal._grid import Grid
+from pycongeal._scans.grid import Grid
+from pycongeal._scans.world import one_scan
 from pycongeal._stream.outputs import Staged
 from pycongeal._stream.sinks import Sink
 from pycongeal._warp import move_scan
-from pycongeal._world import one_scan
 from pycongeal.cli import _images
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._matching import find_reference
@@ -77,7 +77,7 @@ def align(
     paths: list[Path], settings: dict[str, Any], options: argparse.Namespace, console: Console
 ) -> Exit:
     """Run the verb, with `settings` for the options that are passed on as typed."""
-    from pycongeal._scan_picture import overlays
+    from pycongeal._pictures.scans import overlays
 
     output = OutputFolder(options.output, force=options.force)
     target = one_scan(options.target, f"the last path, {options.target}, is the target and")

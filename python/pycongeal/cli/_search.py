@@ -178,7 +178,7 @@ def _write_picture(
     library: Library,
     bond: float,
 ) -> None:
-    from pycongeal._point_picture import Scene, draw
+    from pycongeal._pictures.points import Scene, draw
 
     scenes = []
     for hit, fields in zip(hits[:_DRAWN], found, strict=False):

@@ -37,7 +37,7 @@ class Calibration(NamedTuple):
     channel_names: tuple[str, ...] = ()
 
 
-class Layout:
+class FileLayout:
     """Turns an array with lettered axes into items of shape ([Z,] Y, X[, channels]), and back."""
 
     def __init__(self, shape: Sequence[int], axes: str) -> None:
@@ -115,7 +115,7 @@ class ImageFile:
     """The items of one file as they are stored, and the means to write others like them."""
 
     path: Path
-    layout: Layout
+    layout: FileLayout
     #: One, unless the items differ in shape.
     stacks: list[Stack]
     #: Writes items to a path, with this file's format, depth and metadata. Lazy ones are read once.

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from pycongeal._arrays import Array
-from pycongeal._grid import Grid
+from pycongeal._scans.grid import Grid
+from pycongeal._scans.world import header_of
 from pycongeal._transform import Transform
-from pycongeal._world import header_of
 from pycongeal.io._itk import affine_matrix
 
 

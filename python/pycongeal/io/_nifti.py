@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pycongeal._deferred import Volumes
+from pycongeal._scans.deferred import Volumes
 from pycongeal._storage import StrPath
 from pycongeal.io import _images
 from pycongeal.io._file import naming_faults

@@ -10,7 +10,7 @@ import numpy as np
 from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Lazy, mapped, stand_in
 from pycongeal._stream.sources import Raw
-from pycongeal.io._file import ImageFile, Layout, UnsupportedFileError
+from pycongeal.io._file import FileLayout, ImageFile, UnsupportedFileError
 
 
 def load(path: Path) -> Array:
@@ -29,7 +29,7 @@ def save(path: Path, array: Array) -> None:
 def read(path: Path, axes: str | None, room: float, *, alone: bool) -> ImageFile:
     """Read a lone file as a stack of items, and one of several as a single item."""
     array = load(path)
-    layout = Layout(array.shape, axes or _usual_axes(array.shape, alone))
+    layout = FileLayout(array.shape, axes or _usual_axes(array.shape, alone))
 
     def write(target: Path, items: Sequence[Array] | Lazy) -> None:
         if isinstance(items, Lazy):

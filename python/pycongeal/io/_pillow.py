@@ -25,8 +25,8 @@ from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Lazy, Stack
 from pycongeal.io._file import (
     BLACK_AND_WHITE,
+    FileLayout,
     ImageFile,
-    Layout,
     UnsupportedFileError,
     naming_faults,
     upright,
@@ -76,7 +76,7 @@ def read(path: Path, room: float) -> ImageFile:
             output.putpalette(entries)
         output.save(target, **options)
 
-    layout = Layout(stack.shape[1:], "YXS"[: len(shape)])
+    layout = FileLayout(stack.shape[1:], "YXS"[: len(shape)])
     palette = BLACK_AND_WHITE if mode == "1" else _palette(image) if mode == "P" else None
     return ImageFile(path, layout, [stack], write, palette)
 

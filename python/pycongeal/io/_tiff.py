@@ -16,7 +16,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
 from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Lazy, converted, stand_in
 from pycongeal.io import _calibration
-from pycongeal.io._file import BLACK_AND_WHITE, Calibration, ImageFile, Layout
+from pycongeal.io._file import BLACK_AND_WHITE, Calibration, FileLayout, ImageFile
 from pycongeal.io._tiff_pixels import Pixels
 
 # What the offsets of a classic TIFF reach, less room for headers; and a page's share of those.
@@ -53,7 +53,7 @@ def read(path: Path, axes: str | None, workers: int, room: float) -> ImageFile:
     return ImageFile(path, layout, stacks, write, palette, calibration)
 
 
-def float_writer(layout: Layout) -> _Writer:
+def float_writer(layout: FileLayout) -> _Writer:
     """Return what writes grey items as floats, with a file's axes."""
     options = {"photometric": "minisblack", "compression": COMPRESSION.NONE}
     return _Writer(layout, np.dtype("f4"), 2, options, {"metadata": {"axes": layout.axes}}, 1)
@@ -61,7 +61,7 @@ def float_writer(layout: Layout) -> _Writer:
 
 @dataclass(frozen=True)
 class _Writer:
-    layout: Layout
+    layout: FileLayout
     dtype: np.dtype[Any]
     page_ndim: int
     #: tifffile's arguments for each page, and for the file.

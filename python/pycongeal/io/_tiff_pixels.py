@@ -16,7 +16,7 @@ from tifffile import COMPRESSION, TiffFile, TiffPage, TiffPageSeries
 from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Lazy, Stack, converted, mapped
 from pycongeal._stream.sources import Raw
-from pycongeal.io._file import Layout, UnsupportedFileError, naming_faults, upright
+from pycongeal.io._file import FileLayout, UnsupportedFileError, naming_faults, upright
 
 #: Of what is read at once.
 MAX_BYTES = 32 * 2**30
@@ -69,12 +69,12 @@ class Pixels(NamedTuple):
         shape = (len(pages),) * several + first.shape if alike else None
         return cls(tiff, pages, "I" * several + first.axes, shape, sum(p.nbytes for p in pages))
 
-    def items(self, axes: str | None, workers: int, room: float) -> tuple[Layout, list[Stack]]:
+    def items(self, axes: str | None, workers: int, room: float) -> tuple[FileLayout, list[Stack]]:
         """Return the items, upright. If they are over `room` bytes, they are lazy if possible."""
         first = self.tiff.pages.first
         orientation = first.tags.valueof("Orientation", 1)
         if self.nbytes > room and self.shape and orientation == 1:
-            layout = Layout(self.shape, axes or self.axes)
+            layout = FileLayout(self.shape, axes or self.axes)
             if (slabs := self._slabs(self.shape, layout.item_place)) is not None:
                 _check_size(self.nbytes // len(slabs))
                 return layout, [mapped(converted(slabs, first.dtype), layout.split)]
@@ -83,7 +83,7 @@ class Pixels(NamedTuple):
             upright(block, orientation, self.axes.index("Y")) for block in self._read(workers)
         ]
         shape = blocks[0].shape if self.shape else (len(blocks), *blocks[0].shape[1:])
-        layout = Layout(shape, axes or self.axes)
+        layout = FileLayout(shape, axes or self.axes)
         return layout, [layout.split(block) for block in blocks]
 
     def _read(self, workers: int) -> list[Array]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pycongeal._grid import Grid
+from pycongeal._scans.grid import Grid
 from pycongeal._storage import StrPath, load_json, save_json
 from pycongeal._transform import Transform
 from pycongeal.io._paths import abridge

@@ -6,13 +6,23 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from pycongeal._arrays import Array
-from pycongeal._picture import _CAPTION, _FLAG, _GAP, _INK, _PAPER, _render, _sample
-from pycongeal._scan_picture import item_places, volume
-from pycongeal._scans import is_scan
-from pycongeal._slices import views
+from pycongeal._pictures.drawing import (
+    CAPTION,
+    FLAG,
+    GAP,
+    INK,
+    PAPER,
+    caption_font,
+    drawable,
+    render,
+    spread_over,
+)
+from pycongeal._pictures.scans import item_places, volume
+from pycongeal._pictures.slices import views
+from pycongeal._scans.scan import is_scan
 
 if TYPE_CHECKING:
     from pycongeal._bias import BiasResult
@@ -28,25 +38,25 @@ _OUTSIDE = 0.8  # The field is dimmed by this outside the mask.
 def draw(result: BiasResult, names: Sequence[str] | None = None) -> Image.Image:
     """Draw a sample of the items, one to a row."""
     kinds = result.corrected, result.fields, result.masks
-    shown = _sample(result.ok, _ROWS)
+    shown = spread_over(result.ok, _ROWS)
     rows = [_row(*(_item(kind, index, result.ndim) for kind in kinds)) for index in shown]
     widths = [sum(tile.width + 1 for tile in panels[0]) for panels, _ in rows]
-    panel = max(*widths, _SIDES[1]) + 2 * _GAP
-    heights = [max(tile.height for tile in panels[0]) + _CAPTION for panels, _ in rows]
-    picture = Image.new("RGB", (3 * panel, sum(heights) + _GAP), _PAPER)
-    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(14)
+    panel = max(*widths, _SIDES[1]) + 2 * GAP
+    heights = [max(tile.height for tile in panels[0]) + CAPTION for panels, _ in rows]
+    picture = Image.new("RGB", (3 * panel, sum(heights) + GAP), PAPER)
+    pen, font = ImageDraw.Draw(picture), caption_font()
     top = 0
     for index, (panels, reach), height in zip(shown, rows, heights, strict=True):
-        name = names[index].encode("ascii", "replace").decode() if names else f"item {index}"
-        while name and pen.textlength(f"Before: {name}", font) > panel - _GAP:
+        name = drawable(names[index]) if names else f"item {index}"
+        while name and pen.textlength(f"Before: {name}", font) > panel - GAP:
             name = name[1:]
         after = "After" if result.ok[index] else f"Left as it was: {result.status[index].name}"
         captions = f"Before: {name}", after, f"Field: blue {1 / reach:.2f}, red {reach:.2f}"
         for column, (tiles, text) in enumerate(zip(panels, captions, strict=True)):
-            left, colour = _GAP + column * panel, _INK if result.ok[index] else _FLAG
-            pen.text((left, top + _GAP), text, colour, font)
+            left, colour = GAP + column * panel, INK if result.ok[index] else FLAG
+            pen.text((left, top + GAP), text, colour, font)
             for tile in tiles:
-                picture.paste(tile, (left, top + _CAPTION))
+                picture.paste(tile, (left, top + CAPTION))
                 left += tile.width + 1
         top += height
     return picture
@@ -90,7 +100,7 @@ def _row(*kinds: tuple[Array, Array | None]) -> tuple[list[list[Image.Image]], f
     zoom = _SIDES[len(after)] / max(max(plane.shape) for plane in after)
 
     def tile(plane: Array, high: float) -> Image.Image:
-        return _render(np.atleast_3d(plane), (0, high), max(1, round(zoom * max(plane.shape))))
+        return render(np.atleast_3d(plane), (0, high), max(1, round(zoom * max(plane.shape))))
 
     def coloured(field: Array, wanted: Array) -> Array:
         level = np.nan_to_num(np.log(field))

@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from pycongeal._arrays import Array
-from pycongeal._picture import _CAPTION, _GAP, _INK, _PAPER, _plane, _render, _window
+from pycongeal._pictures.drawing import (
+    CAPTION,
+    GAP,
+    INK,
+    PAPER,
+    as_plane,
+    caption_font,
+    levels_of,
+    render,
+)
 
 _SIDE = 384
 
@@ -21,7 +30,7 @@ def frame_mean_result(stacks: list[Array], result: Array, shown: int, method: st
         plane = image[len(image) // 2]
         top, left = ((length - min(length, _SIDE)) // 2 for length in plane.shape[:2])
         plane = plane[top : top + _SIDE, left : left + _SIDE]
-        return _plane(plane, True, _SIDE)
+        return as_plane(plane, True, _SIDE)
 
     frames = [frame for stack in stacks for frame in stack]
     alike = np.ma.masked_invalid([middle(f) for f in frames if f.shape == result.shape[1:]])
@@ -31,12 +40,12 @@ def frame_mean_result(stacks: list[Array], result: Array, shown: int, method: st
         f"Plain mean of {len(alike)}": alike.mean(0).filled(np.nan),
         f"Compounded ({method})": middle(result[0]),
     }
-    window = _window([middle(result[0])], tail=0.1)
-    tiles = [_render(plane, window, _SIDE) for plane in panels.values()]
-    size = 3 * (_SIDE + _GAP) + _GAP, tiles[0].height + _CAPTION + _GAP
-    picture = Image.new("RGB", size, _PAPER)
-    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(14)
-    for left, title, tile in zip(range(_GAP, size[0], _SIDE + _GAP), panels, tiles, strict=True):
-        draw.text((left, _GAP), title, _INK, font)
-        picture.paste(tile, (left, _CAPTION))
+    window = levels_of([middle(result[0])], tail=0.1)
+    tiles = [render(plane, window, _SIDE) for plane in panels.values()]
+    size = 3 * (_SIDE + GAP) + GAP, tiles[0].height + CAPTION + GAP
+    picture = Image.new("RGB", size, PAPER)
+    draw, font = ImageDraw.Draw(picture), caption_font()
+    for left, title, tile in zip(range(GAP, size[0], _SIDE + GAP), panels, tiles, strict=True):
+        draw.text((left, GAP), title, INK, font)
+        picture.paste(tile, (left, CAPTION))
     return picture

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from pycongeal._arrays import Array
-from pycongeal._picture import _CAPTION, _GAP, _INK, _PAPER, _render, _window
-from pycongeal._slices import views
+from pycongeal._pictures.drawing import (
+    CAPTION,
+    GAP,
+    INK,
+    PAPER,
+    caption_font,
+    levels_of,
+    render,
+)
+from pycongeal._pictures.slices import views
 
 _COLUMNS = 3
 _MOST_SHOWN = 60
@@ -29,21 +37,21 @@ def marked_slices(
     affine[2, 0] = 1e-3 * window  # Gives a 2-D image a thickness.
     affine[:3, 3 - ndim :] = to_ras @ placement[:-1]
     affine[0, 0] *= ndim == 3
-    points, greys, font = points @ to_ras.T, _window([mean], 0.1), ImageFont.load_default(14)
+    points, greys, font = points @ to_ras.T, levels_of([mean], 0.1), caption_font()
 
     def panel(title: str, shown: range, through: Array | None, side: int) -> Image.Image:
         found = views(mean.shape, affine, through, side)
-        width = sum(view.shape[1] for view in found) + _GAP
-        height = max(view.shape[0] for view in found) + _CAPTION
-        picture = Image.new("RGB", (width, height), _PAPER)
+        width = sum(view.shape[1] for view in found) + GAP
+        height = max(view.shape[0] for view in found) + CAPTION
+        picture = Image.new("RGB", (width, height), PAPER)
         draw, left = ImageDraw.Draw(picture), 0
-        draw.text((0, _GAP), title, _INK, font)
+        draw.text((0, GAP), title, INK, font)
         for view in found:
             plane = view.of(mean, affine)[..., None]
-            picture.paste(_render(plane, greys, max(view.shape)), (left, _CAPTION))
+            picture.paste(render(plane, greys, max(view.shape)), (left, CAPTION))
             radius = float(window / 2 / np.linalg.norm(view.world_from_pixel[:3, 1]))
             for k in shown:
-                y, x = view.locate(points[k]) + np.array([_CAPTION, left])
+                y, x = view.locate(points[k]) + np.array([CAPTION, left])
                 draw.circle((x, y), radius + 2, outline=_RIM, width=4)
                 draw.circle((x, y), radius + 1, outline=_MARK, width=2)
                 if through is None:
@@ -59,8 +67,8 @@ def marked_slices(
         for k, point in enumerate(points[:_MOST_SHOWN])
     ]
     width, height = panels[0].size
-    size = min(len(panels), _COLUMNS) * width + _GAP, -(-len(panels) // _COLUMNS) * height + _GAP
-    sheet = Image.new("RGB", size, _PAPER)
+    size = min(len(panels), _COLUMNS) * width + GAP, -(-len(panels) // _COLUMNS) * height + GAP
+    sheet = Image.new("RGB", size, PAPER)
     for k, one in enumerate(panels):
-        sheet.paste(one, (_GAP + k % _COLUMNS * width, k // _COLUMNS * height))
+        sheet.paste(one, (GAP + k % _COLUMNS * width, k // _COLUMNS * height))
     return sheet

@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 
 from pycongeal._arrays import Array, core_dtype
-from pycongeal._deferred import Volumes
-from pycongeal._grid import Grid, is_nifti
-from pycongeal._headers import NibabelImage, new_image
 from pycongeal._items import is_set
-from pycongeal._labels import looks_like_labels
 from pycongeal._options import Progress, thread_count
+from pycongeal._scans.deferred import Volumes
+from pycongeal._scans.grid import Grid, is_nifti
+from pycongeal._scans.headers import NibabelImage, new_image
+from pycongeal._scans.labels import looks_like_labels
 from pycongeal._storage import is_path
 from pycongeal._stream.lazy import Joined, Lazy, Stack, admitted, mapped
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from pycongeal._arrays import Array, as_marks, as_pixels
-from pycongeal._grid import Grid
 from pycongeal._items import indexed_names, init_matrices
 from pycongeal._resampler import warp_stacks
-from pycongeal._scans import Scan, as_scan, is_scan
+from pycongeal._scans.grid import Grid
+from pycongeal._scans.scan import Scan, as_scan, is_scan
 from pycongeal._storage import is_path
 from pycongeal._transform import Transform
 

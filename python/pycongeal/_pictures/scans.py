@@ -6,11 +6,24 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
-from pycongeal import _picture as flat
 from pycongeal._arrays import Array
-from pycongeal._slices import View, views
+from pycongeal._pictures.drawing import (
+    CAPTION,
+    FLAG,
+    GAP,
+    INK,
+    NAME_LENGTH,
+    PAPER,
+    caption_font,
+    drawable,
+    levels_of,
+    overlay,
+    render,
+    spread_over,
+)
+from pycongeal._pictures.slices import View, views
 
 if TYPE_CHECKING:
     from pycongeal._result import CongealResult
@@ -34,23 +47,23 @@ class _Sheet:
         self._rows.append([*zip(tiles, captions, ok, strict=True)])
 
     def draw(self, legend: str) -> Image.Image:
-        font = ImageFont.load_default(14)
-        heights = [flat._CAPTION + max(tile.height for tile, _, _ in row) for row in self._rows]
-        widths = [sum(tile.width + flat._GAP for tile, _, _ in row) for row in self._rows]
-        width = max(*widths, round(font.getlength(legend)) + flat._GAP) + flat._GAP
-        picture = Image.new("RGB", (width, sum(heights) + flat._CAPTION), flat._PAPER)
+        font = caption_font()
+        heights = [CAPTION + max(tile.height for tile, _, _ in row) for row in self._rows]
+        widths = [sum(tile.width + GAP for tile, _, _ in row) for row in self._rows]
+        width = max(*widths, round(font.getlength(legend)) + GAP) + GAP
+        picture = Image.new("RGB", (width, sum(heights) + CAPTION), PAPER)
         draw, top = ImageDraw.Draw(picture), 0
         for row, height in zip(self._rows, heights, strict=True):
-            left = flat._GAP
+            left = GAP
             for tile, caption, ok in row:
-                draw.text((left, top + flat._GAP), caption, flat._INK if ok else flat._FLAG, font)
-                picture.paste(tile, (left, top + flat._CAPTION))
+                draw.text((left, top + GAP), caption, INK if ok else FLAG, font)
+                picture.paste(tile, (left, top + CAPTION))
                 if not ok:
-                    corner = left + tile.width - 1, top + flat._CAPTION + tile.height - 1
-                    draw.rectangle((left, top + flat._CAPTION, *corner), None, flat._FLAG, 3)
-                left += tile.width + flat._GAP
+                    corner = left + tile.width - 1, top + CAPTION + tile.height - 1
+                    draw.rectangle((left, top + CAPTION, *corner), None, FLAG, 3)
+                left += tile.width + GAP
             top += height
-        draw.text((flat._GAP, top + flat._GAP), legend, flat._INK, font)
+        draw.text((GAP, top + GAP), legend, INK, font)
         return picture
 
 
@@ -61,7 +74,7 @@ def means_and_items(result: CongealResult) -> Image.Image:
     cuts = views(template.shape, affine, middle, _SIDE)
     means = [np.asarray(result.before.dataobj), template]
     rows = [[cut.of(mean, affine) for cut in cuts] for mean in means]
-    window = flat._window([*rows[0], *rows[1]], tail=0.2)
+    window = levels_of([*rows[0], *rows[1]], tail=0.2)
     titles = f"Mean before ({len(result.ok)} items)", f"Mean after ({result.ok.sum()} aligned)"
     sheet = _Sheet()
     for title, row in zip(titles, rows, strict=True):
@@ -70,12 +83,12 @@ def means_and_items(result: CongealResult) -> Image.Image:
 
     images = result.aligned if isinstance(result.aligned, tuple) else (result.aligned,)
     items = item_places(images)
-    shown = flat._sample(result.ok, _THUMBNAILS if len(cuts) > 1 else _THUMBNAILS // 2)
+    shown = spread_over(result.ok, _THUMBNAILS if len(cuts) > 1 else _THUMBNAILS // 2)
     side = 3 * _SIDE // _THUMBNAILS
     small = views(template.shape, affine, middle, side)[-1]
     planes = [small.of(volume(*items[index]), affine)[..., None] for index in shown]
     sheet.add(
-        [_tile(plane, flat._window([plane])) for plane in planes],
+        [_tile(plane, levels_of([plane])) for plane in planes],
         [f"{index}" if result.ok[index] else f"{index} flagged" for index in shown],
         result.ok[shown].tolist(),
     )
@@ -97,13 +110,11 @@ def overlays(
     fixed = [cut.of(voxels, affine)[..., None] for cut in cuts]
     ok = np.array([one == "OK" for one in status])
     sheet = _Sheet()
-    for index in flat._sample(ok, _OVERLAYS):
-        name = names[index][-flat._NAME_LENGTH :].encode("ascii", "replace").decode()
+    for index in spread_over(ok, _OVERLAYS):
+        name = drawable(names[index][-NAME_LENGTH:])
         titles = f"Before: {name}", "After" if ok[index] else f"Best guess: {status[index]}"
         for title, pose, good in zip(titles, poses(index), (True, ok[index]), strict=True):
-            planes = (
-                flat._overlay(f, c.of(*pose)[..., None]) for f, c in zip(fixed, cuts, strict=True)
-            )
+            planes = (overlay(f, c.of(*pose)[..., None]) for f, c in zip(fixed, cuts, strict=True))
             tiles = [_tile(plane, (0, 1)) for plane in planes]
             sheet.add(tiles, [title, *[""] * (len(cuts) - 1)], [good] * len(cuts))
     return sheet.draw(f"Source in green, target in magenta; grey where they agree. {_legend(cuts)}")
@@ -132,7 +143,7 @@ def _middle(voxels: Array, affine: Array) -> Array:
 
 
 def _tile(plane: Array, window: tuple[float, float]) -> Image.Image:
-    return flat._render(plane, window, max(plane.shape[:2]))
+    return render(plane, window, max(plane.shape[:2]))
 
 
 def _legend(cuts: Sequence[View]) -> str:

@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from pycongeal._arrays import Array
-from pycongeal._motion_picture import INK, RULE, ZOOM, round_ticks, true_runs
+from pycongeal._pictures.drawing import INK, RULE, ZOOM, round_ticks
+from pycongeal._pictures.motion import true_runs
 
 if TYPE_CHECKING:
     from pycongeal._signal_result import SignalResult

@@ -9,17 +9,15 @@ from PIL import Image, ImageDraw, ImageFont
 
 from pycongeal._arrays import Array
 from pycongeal._drift import Drift, by_axis
+from pycongeal._pictures.drawing import FLAG, INK, RULE, ZOOM, round_ticks
 
 if TYPE_CHECKING:
     from pycongeal._motion import Motion
 
-# Pillow's lines are jagged, so the picture is drawn this much larger and then reduced.
-ZOOM = 2
 _WIDTH, _HEIGHT, _LEFT, _ABOVE, _MARGIN = (ZOOM * n for n in (900, 150, 64, 44, 16))
 # Okabe and Ito's, which colour-blind readers can tell apart.
-_COLOURS = {"x": "#d55e00", "y": "#009e73", "z": "#0072b2", "": "#202020"}
-INK, RULE = "#202020", "#dddddd"
-_FLAG, _FLAG_BAND = "#e0301e", "#f9d0cb"
+_COLOURS = {"x": "#d55e00", "y": "#009e73", "z": "#0072b2", "": INK}
+_FLAG_BAND = "#f9d0cb"
 # Rounded joints are slow to draw, and cannot be seen on more points than this.
 _MAX_JOINTS = 300
 
@@ -67,7 +65,7 @@ def _curves(panels: list[_Panel], times: Array, label: str, ok: Array) -> Image.
     draw.text(((_LEFT + _WIDTH - _MARGIN) / 2, bottom + _ABOVE), label, INK, font, "md")
     if not ok.all():
         text = f"{np.count_nonzero(~ok)} flagged, shaded red"
-        draw.text((_WIDTH - _MARGIN, bottom + _ABOVE), text, _FLAG, font, "rd")
+        draw.text((_WIDTH - _MARGIN, bottom + _ABOVE), text, FLAG, font, "rd")
     return picture.reduce(ZOOM)
 
 
@@ -111,11 +109,3 @@ def _panel(draw: ImageDraw.ImageDraw, top: int, panel: _Panel, times: Array, ok:
 def true_runs(flags: Array) -> Array:
     """Return a row (start, end) for each unbroken run of True."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-
-
-def round_ticks(low: float, high: float) -> Array:
-    """Return up to six round numbers between the two."""
-    least = (high - low) / 5
-    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least))
-    step = steps[steps >= least][0]
-    return np.asarray(np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw
 
 from pycongeal._arrays import Array
-from pycongeal._picture import _CAPTION, _FLAG, _GAP, _INK, _PAPER
+from pycongeal._pictures.drawing import CAPTION, FLAG, GAP, INK, PAPER, caption_font, drawable
 
 _SIDE = {2: 540, 3: 360}
 _VIEWS = {2: [(0, 1)], 3: [(0, 1), (0, 2), (1, 2)]}
@@ -63,23 +63,23 @@ def draw(scenes: Sequence[Scene], source_name: str, target_name: str) -> Image.I
     ndim = scenes[0].source.shape[1]
     side, views = _SIDE[ndim], _VIEWS[ndim]
     across = min(len(scenes), 4 - ndim)
-    step = len(views) * (side + _GAP), side + _CAPTION
-    size = across * step[0] + _GAP, -(-len(scenes) // across) * step[1] + _CAPTION
-    picture = Image.new("RGB", size, _PAPER)
-    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(14)
+    step = len(views) * (side + GAP), side + CAPTION
+    size = across * step[0] + GAP, -(-len(scenes) // across) * step[1] + CAPTION
+    picture = Image.new("RGB", size, PAPER)
+    pen, font = ImageDraw.Draw(picture), caption_font()
     for place, scene in enumerate(scenes):
-        left, top = _GAP + place % across * step[0], _CAPTION + place // across * step[1]
-        caption = scene.caption.encode("ascii", "replace").decode()
-        pen.text((left, top - _CAPTION + _GAP), caption, _INK if scene.ok else _FLAG, font)
+        left, top = GAP + place % across * step[0], CAPTION + place // across * step[1]
+        caption = drawable(scene.caption)
+        pen.text((left, top - CAPTION + GAP), caption, INK if scene.ok else FLAG, font)
         centre, width = _frame(scene.source, scene.target)
         for view in views:
             picture.paste(_panel(scene, view, centre, width, side), (left, top))
             pen.rectangle((left, top, left + side - 1, top + side - 1), outline=_FRAME)
             legend = f"{'xyz'[view[0]]} right, {'xyz'[view[1]]} up, {width:.3g} wide"
-            pen.text((left + _GAP, top + side - _CAPTION + _GAP), legend, _INK, font)
-            left += side + _GAP
+            pen.text((left + GAP, top + side - CAPTION + GAP), legend, INK, font)
+            left += side + GAP
     legend = f"{source_name} in green, {target_name} in magenta"
-    pen.text((_GAP, size[1] - _CAPTION + _GAP), legend, _INK, font)
+    pen.text((GAP, size[1] - CAPTION + GAP), legend, INK, font)
     return picture
 
 

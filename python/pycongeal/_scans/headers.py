@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from pycongeal._deferred import Volumes
-from pycongeal._grid import Grid, is_nifti
+from pycongeal._scans.deferred import Volumes
+from pycongeal._scans.grid import Grid, is_nifti
 from pycongeal._stream.lazy import Lazy, Stack, converted, mapped, stand_in
 
 if TYPE_CHECKING:

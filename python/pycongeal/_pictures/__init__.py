@@ -1,0 +1,1 @@
+"""What the results draw. Pillow is imported only here, and by the readers of files."""

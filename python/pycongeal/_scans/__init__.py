@@ -1,0 +1,1 @@
+"""nibabel images and their files: grids, headers, and transforms in world millimetres."""
