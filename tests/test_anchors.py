@@ -273,7 +273,7 @@ def test_slices_and_masks_as_scans(flat):
         assert anchors.points.shape == (6, 2)
         assert anchors.points[:, 0].min() >= 30
     assert anchors.plot().width > 300
-    with pytest.raises(ValueError, match="mask must lie"):
+    with pytest.raises(ValueError, match="mask has shape"):
         pc.find_anchors(scans, mask=mask.T)
 
 

@@ -218,7 +218,7 @@ SCAN = nib.Nifti1Image(np.ones((8, 9, 10)), np.eye(4))
         (ONES, {"stiffness": np.nan}, "stiffness"),
         (ONES, {"mask": ONES.T}, "mask has shape"),
         ([ONES] * 3, {"mask": [ONES] * 2}, "2 masks for 3"),
-        (SCAN, {"spacing": (1, 1, 1)}, "headers"),
+        (SCAN, {"spacing": (1, 1, 1)}, "its header"),
         (SCAN, {"mask": nib.Nifti1Image(SCAN.dataobj, np.diag([2, 1, 1, 1]))}, "grid"),
     ],
 )

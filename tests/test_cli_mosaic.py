@@ -101,7 +101,7 @@ def test_strays_and_separate_groups_are_named(tmp_path, capsys):
         (["--grid", 3, 2, "--overlap", 0.2], "hold the 4"),
         (["--transforms", "x", "--model", "rigid"], "fixes the layout"),
         (["--pixel-size", 2], "--positions"),
-        (["--reference", "absent.png"], "not an image's name"),
+        (["--reference", "absent.png"], "--reference absent.png is not"),
     ],
 )
 def test_bad_options(options, message, tmp_path, capsys):
