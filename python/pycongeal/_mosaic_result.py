@@ -11,8 +11,8 @@ from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._items import Items
 from pycongeal._mosaic_inputs import Pictures, gather_pictures, has_alpha
-from pycongeal._options import ORDERS, Progress, choice, spatial_shape, thread_count
-from pycongeal._status import Status
+from pycongeal._options import ORDERS, Progress, choice, flag, number, spatial_shape, thread_count
+from pycongeal._status import Status, are_ok
 from pycongeal._transform import Transform
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class MosaicLayout:
     @property
     def ok(self) -> Array:
         """Whether each image's place was checked and holds."""
-        return np.array([one is Status.OK for one in self.status])
+        return are_ok(self.status)
 
     def apply(
         self,
@@ -96,10 +96,10 @@ class MosaicLayout:
             np.array([self.transforms[i].matrix for i in used]),
             out,
             valid,
-            compensate=compensate,
+            compensate=flag("compensate", compensate),
             alpha=alpha,
             interpolation=choice("order", order, ORDERS),
-            fill=fill,
+            fill=number("fill", fill),
             workers=thread_count(workers),
             progress=progress,
         )
@@ -168,7 +168,7 @@ class MosaicResult(MosaicLayout):
 
     def plot(self) -> Image:
         """Return the mosaic with each image's outline and number; flagged ones are red."""
-        from pycongeal._mosaic_picture import outlined
+        from pycongeal._pictures.mosaic import outlined
 
         return outlined(self)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pycongeal as pc
+from pycongeal._arrays import Array
 from pycongeal._items import common_dtype
 from pycongeal._options import CRITERIA, EXTENTS, FEATURES, MODELS
 from pycongeal._stream.sinks import Files, OutputFile, Sink
@@ -17,7 +18,7 @@ from pycongeal.cli._matching import find_reference
 from pycongeal.cli._output import OutputFolder
 from pycongeal.cli._settings import SettingFiles
 from pycongeal.io import ImageSet, _transforms
-from pycongeal.io._file import Array, ImageFile
+from pycongeal.io._file import ImageFile
 
 SUMMARY = "align a set of images or volumes with one another"
 
@@ -167,7 +168,7 @@ def _write_overview(
     folder: Path, result: pc.CongealResult, images: ImageSet, files: dict[str, ImageFile]
 ) -> None:
     """Write the template and the before/after picture."""
-    from pycongeal._picture import before_after
+    from pycongeal._pictures.images import before_after
 
     template, channels = result.template, result.template.ndim > images.spatial_ndim
     _images.write_floats(folder / "template", template, images, files, shown=True)

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 import pycongeal as pc
+from pycongeal._arrays import Array
 from pycongeal._storage import save_json
 from pycongeal.cli import _atoms, _library
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._library import Library
 from pycongeal.cli._output import OutputFolder
-from pycongeal.io._file import Array
 from pycongeal.io._paths import abridge, find_files, natural_key
 from pycongeal.io._points import STRUCTURE_SUFFIXES, SUFFIXES, kind_of, read_any
-from pycongeal.io._table import write_rows
+from pycongeal.io._text_cells import write_rows
 
 SUMMARY = "look for a site in many structures, or in any labelled point files"
 
@@ -178,7 +178,7 @@ def _write_picture(
     library: Library,
     bond: float,
 ) -> None:
-    from pycongeal._point_picture import Scene, draw
+    from pycongeal._pictures.points import Scene, draw
 
     scenes = []
     for hit, fields in zip(hits[:_DRAWN], found, strict=False):

@@ -21,12 +21,12 @@ from PIL import (
     UnidentifiedImageError,
 )
 
+from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Lazy, Stack
 from pycongeal.io._file import (
     BLACK_AND_WHITE,
-    Array,
+    FileLayout,
     ImageFile,
-    Layout,
     UnsupportedFileError,
     naming_faults,
     upright,
@@ -76,7 +76,7 @@ def read(path: Path, room: float) -> ImageFile:
             output.putpalette(entries)
         output.save(target, **options)
 
-    layout = Layout(stack.shape[1:], "YXS"[: len(shape)])
+    layout = FileLayout(stack.shape[1:], "YXS"[: len(shape)])
     palette = BLACK_AND_WHITE if mode == "1" else _palette(image) if mode == "P" else None
     return ImageFile(path, layout, [stack], write, palette)
 
@@ -126,7 +126,7 @@ def _head(path: Path) -> bytes:
     with path.open("rb") as file:
         if (signature := file.read(len(_PNG_SIGNATURE))) != _PNG_SIGNATURE:
             return signature + file.read()
-        chunks = [signature]
+        chunks, size = [signature], path.stat().st_size
         while (start := file.read(8))[4:] != b"IEND":
             if len(start) < 8:
                 raise EOFError("it breaks off before its end")
@@ -134,7 +134,7 @@ def _head(path: Path) -> bytes:
             if start[4:] == b"IDAT":
                 file.seek(length, os.SEEK_CUR)
             else:
-                chunks.append(start + file.read(length))
+                chunks.append(start + file.read(min(length, size)))
         return b"".join([*chunks, bytes(4), b"IDAT"])
 
 

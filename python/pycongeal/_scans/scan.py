@@ -16,12 +16,13 @@ from typing import Any
 import numpy as np
 
 from pycongeal._arrays import Array, core_dtype
-from pycongeal._deferred import Volumes
-from pycongeal._grid import Grid, is_nifti
-from pycongeal._headers import NibabelImage, new_image
 from pycongeal._items import is_set
-from pycongeal._labels import looks_like_labels
 from pycongeal._options import Progress, thread_count
+from pycongeal._scans.deferred import Volumes
+from pycongeal._scans.grid import Grid, is_nifti
+from pycongeal._scans.headers import NibabelImage, new_image
+from pycongeal._scans.labels import looks_like_labels
+from pycongeal._storage import is_path
 from pycongeal._stream.lazy import Joined, Lazy, Stack, admitted, mapped
 
 _LABEL_INTENT = 1002
@@ -77,11 +78,6 @@ def is_scan(obj: object) -> bool:
     """Return whether `obj` is a nibabel image. If nibabel has not been imported, it is not."""
     images = sys.modules.get("nibabel.spatialimages")
     return images is not None and isinstance(obj, images.SpatialImage)
-
-
-def is_path(obj: object) -> bool:
-    """Return whether `obj` names a file or a folder."""
-    return isinstance(obj, str | os.PathLike)
 
 
 def as_scans(
@@ -216,7 +212,7 @@ def _voxels(image: Any, grid: Grid, name: str) -> Stack:
         return grid.to_stack(cached.astype(dtype, copy=False))
     from pycongeal.io._scan_voxels import stored_volumes
 
-    stored = stored_volumes(data, (math.prod(data.shape[3:]), *grid.core_shape, 1))
+    stored = stored_volumes(data, (math.prod(map(int, data.shape[3:])), *grid.core_shape, 1))
     return mapped(stored, partial(_scaled, slope, inter, dtype))
 
 
