@@ -141,41 +141,53 @@ void add_row(const T* pixels, ptrdiff_t stride, const std::uint8_t* marks, int c
   });
 }
 
+/// Adds kStreams rows of at least a vector each. The last overlaps the one before, and adds only
+/// its new lanes.
+template <bool Marked, class T>
+void add_rows(const T* const* pixels, const std::uint8_t* const* marks, int count, double* sum,
+              float* seen) {
+  constexpr ptrdiff_t kAhead = 1024;
+  for (int x = 0; x < count; x += kLanes) {
+    const int at = min(x, count - kLanes);
+    Floats values{}, found{};
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < kStreams; ++k) {
+      prefetch(pixels[k] + at, kAhead);
+      const Floats value = to_floats<T>(load<Vector<T>>(pixels[k] + at));
+      Floats wanted = all<Floats>(1.0f);
+      if constexpr (Marked)
+        wanted = to_floats<std::uint8_t>(load<Vector<std::uint8_t>>(marks[k] + at));
+      if constexpr (std::is_floating_point_v<T>) wanted += value - value;
+      values = wanted > 0 ? values + value : values, found = wanted > 0 ? found + 1 : found;
+    }
+    const auto fresh = iota() >= float(x - at);
+    float added[kLanes];
+    store(added, fresh ? values : 0);
+#pragma omp simd
+    for (int i = 0; i < kLanes; ++i) sum[at + i] += added[i];
+    store(seen + at, load(seen + at) + (fresh ? found : 0));
+  }
+}
+
 void add_pixels(const Source* planes, const Source* masks, int count, double* sum, float* seen) {
   const int cols = planes[0].shape[2];
+  const bool marked = masks[0].data;
+  bool alike = count == int(kStreams) && cols >= kLanes;
+  for (int k = 0; k < count; ++k) alike &= planes[k].strides[2] == 1 && !masks[k].data != marked;
   with_pixel_type(planes[0].type, [&](auto zero) {
     using T = decltype(zero);
     for (int row = 0; row < planes[0].shape[1]; ++row, sum += cols, seen += cols) {
       const T* pixels[kStreams];
       const std::uint8_t* marks[kStreams];
-      bool adjacent = true;
-      for (int k = 0; k < count; ++k) {
+      for (int k = 0; k < count; ++k)
         pixels[k] = row_of<T>(planes[k], row), marks[k] = row_of<std::uint8_t>(masks[k], row);
-        adjacent &= planes[k].strides[2] == 1;
-      }
-      int x = 0;
       if constexpr (kFitsFloat<T>) {
-        // The last vector overlaps the one before, and adds only its new lanes.
-        for (; adjacent && cols >= kLanes && x < cols; x += kLanes) {
-          const int at = min(x, cols - kLanes);
-          Floats values{}, found{};
-          for (int k = 0; k < count; ++k) {
-            const Floats value = to_floats<T>(load<Vector<T>>(pixels[k] + at));
-            Floats wanted = marks[k]
-                                ? to_floats<std::uint8_t>(load<Vector<std::uint8_t>>(marks[k] + at))
-                                : all<Floats>(1.0f);
-            wanted += value - value;
-            values = wanted > 0 ? values + value : values, found = wanted > 0 ? found + 1 : found;
-          }
-          const auto fresh = iota() >= float(x - at);
-          float added[kLanes];
-          store(added, fresh ? values : 0);
-#pragma omp simd
-          for (int i = 0; i < kLanes; ++i) sum[at + i] += added[i];
-          store(seen + at, load(seen + at) + (fresh ? found : 0));
+        if (alike) {
+          (marked ? add_rows<true, T> : add_rows<false, T>)(pixels, marks, cols, sum, seen);
+          continue;
         }
       }
-      for (int k = 0; k < count && x < cols; ++k)
+      for (int k = 0; k < count; ++k)
         add_row(pixels[k], planes[k].strides[2], marks[k], cols, sum, seen);
     }
   });
