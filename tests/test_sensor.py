@@ -1,10 +1,11 @@
 """A faint scene behind a pattern that is fixed to the sensor, against planted motion."""
 
+import cv2
 import numpy as np
 import pytest
 
 import pycongeal as pc
-from bench import planted, sensor
+from bench import planted, sensor, series
 
 SHAPE = (112, 144)
 PATTERNS = [*((kind,) for kind in sensor.KINDS), sensor.KINDS]
@@ -35,6 +36,16 @@ def test_align_and_compound_follow_the_scene(kinds):
     pair = pc.align(frames[-1], frames[0], model="rigid")
     assert sensor.worst_error([np.eye(3), pair.transform.matrix], poses[[0, -1]], SHAPE) < 0.5
     assert error(pc.compound(frames), poses) < 0.5
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_burnt_in_time_stamp_and_scale_bar_do_not_hold_a_dim_scene(rng, ordered):
+    frames, poses = series.jitter(series.cells((200, 240), rng), rng, 70, SHAPE, 4, photons=20)
+    frames = frames.astype(np.uint8)
+    for i, frame in enumerate(frames):
+        cv2.putText(frame, f"00:{i:02}", (4, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.5, 255, 2)
+        frame[100:104, 100:135] = 255
+    assert error(pc.congeal(frames, model="rigid", ordered=ordered), poses) < 0.2
 
 
 def test_align_many_mends_every_source():

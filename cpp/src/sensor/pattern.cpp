@@ -6,6 +6,7 @@
 #include "image/defects.hpp"
 #include "image/filter.hpp"
 #include "sensor/drift.hpp"
+#include "sensor/overlay.hpp"
 
 namespace congeal {
 namespace {
@@ -20,7 +21,7 @@ constexpr double kSmooth = 2;
 // A frame that clearing makes this much rougher never had the pattern.
 constexpr float kMostRoughening = 2;
 
-// A pattern's values are these, then each sheet's offset and gain.
+// A pattern's values are these, then each sheet's offset, NaN under an overlay, and gain.
 enum Header { kPlanes, kRows, kCols, kChannels, kOffset, kExponent, kHeader };
 
 Tone tone_of(const Pattern& pattern) {
@@ -105,8 +106,12 @@ Pattern find_pattern(const std::vector<ImageView>& frames, const std::vector<Ima
   Pattern pattern = header_for(reel.frames[0], reel.masks[0]);
   if (pattern.values.empty()) return {};  // Its range is too wide even for a double.
   reel.tone = tone_of(pattern);
+  const auto is_masked = [](const ImageView& mask) { return mask.data != nullptr; };
+  std::vector<std::uint8_t> beside;
+  if (std::none_of(masks.begin(), masks.end(), is_masked)) beside = beside_overlay(reel);
+  if (!beside.empty()) reel.masks.assign(reel.size(), {beside.data(), frames[0].grid});
   const Drift drift = find_drift(reel, model, job);
-  if (!drift.hot && drift.links.empty()) return {};
+  if (!drift.hot && drift.links.empty() && beside.empty()) return {};
 
   pattern.values.resize(kHeader + 2 * size * reel.sheets());
   job.parallel_for(reel.sheets(), 100.0 * size, [&](std::ptrdiff_t index) {
@@ -115,6 +120,7 @@ Pattern find_pattern(const std::vector<ImageView>& frames, const std::vector<Ima
     const Maps maps = maps_of(sheets, drift);
     float* out = &pattern.values[kHeader + 2 * size * index];
     std::copy_n(maps.gain.channel(0), size, std::copy_n(maps.offset.channel(0), size, out));
+    for (std::size_t i = 0; i < beside.size(); ++i) out[i] = beside[i] ? out[i] : NAN;
   });
   // Links lie in the plane, so maps of its own would hide a plane's drift in depth.
   for (int c = 0; c < frames[0].channels && shape[0] > 1 && !drift.links.empty(); ++c) {
@@ -144,6 +150,7 @@ Cleared clear(const std::vector<ImageView>& frames, const std::vector<ImageView>
       };
       before += roughness(sheet);
       values(sheet) -= map(0) + brightness(sheet) * map(1);
+      sheet.has_missing |= map(0).hasNaN();
       after += roughness(sheet);
       values(copy).segment(index * size, size) = values(sheet);
     }
