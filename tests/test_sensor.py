@@ -48,6 +48,19 @@ def test_a_burnt_in_time_stamp_and_scale_bar_do_not_hold_a_dim_scene(rng, ordere
     assert error(pc.congeal(frames, model="rigid", ordered=ordered), poses) < 0.2
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_drift_prints_no_scene_into_the_shading(seed):
+    rng = np.random.default_rng(seed)
+    frames, poses, blank = series.long_drift(
+        planted.texture((200, 340), rng), rng, shape=(128, 128), photons=1e4
+    )
+    shading = np.exp(-1.2 * ((np.indices((128, 128)) / 64 - 1) ** 2).sum(0))
+    frames = rng.poisson(frames * shading / 60 + 3) + 1000 * (rng.random((128, 128)) < 0.002)
+    result = pc.congeal(frames, ordered=True)
+    np.testing.assert_array_equal(result.ok, ~blank)
+    assert series.errors(np.array(result.transforms)[~blank], poses[~blank], (128, 128)).max() < 0.5
+
+
 def test_align_many_mends_every_source():
     frames, poses = behind(("dust", "pixel gain"), 20, 16)
     results = pc.align_many(frames[5:], frames[0], model="translation")

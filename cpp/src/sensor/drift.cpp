@@ -123,6 +123,9 @@ Drift find_drift(const Reel& reel, Model model, Job& job) {
     if (found.followed) break;
     far = count >= 2 * kGroupSize;
   }
+  // Frames from all along that could not be followed may well not overlap, and false links between
+  // them would print the scene into the shading.
+  drift.far |= far && !drift.marked;
   drift.hot = glance.hot;
   return drift;
 }
