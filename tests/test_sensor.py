@@ -61,6 +61,18 @@ def test_a_long_drift_prints_no_scene_into_the_shading(seed):
     assert series.errors(np.array(result.transforms)[~blank], poses[~blank], (128, 128)).max() < 0.5
 
 
+def test_a_scene_too_faint_for_a_pair_is_found_in_a_long_set(rng):
+    shifts = np.linspace(-0.5, 0.5, 24)[:, None] * [8, 12]
+    rows, cols = np.indices((192, 192))
+    dust = 1.0
+    for y, x, radius in rng.uniform([0, 0, 2], [192, 192, 6], (25, 3)):
+        dust *= 1 - 0.5 * np.exp(-((rows - y) ** 2 + (cols - x) ** 2) / 2 / radius**2)
+    views = series.shifted_views(planted.texture((240, 240), rng), shifts, (192, 192))
+    frames = np.array([rng.poisson((450 + 50 * view) * dust) for view in views])
+    result = pc.congeal(frames, model="translation")
+    assert error(result, series.shifts_as_poses(shifts), (192, 192)) < 1.5
+
+
 def test_align_many_mends_every_source():
     frames, poses = behind(("dust", "pixel gain"), 20, 16)
     results = pc.align_many(frames[5:], frames[0], model="translation")

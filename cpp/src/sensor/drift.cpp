@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "image/filter.hpp"
 #include "sensor/detail.hpp"
 #include "sensor/film.hpp"
 
@@ -10,10 +11,12 @@ namespace congeal {
 namespace {
 
 // A glance that errs costs only the time of a close look.
-constexpr Effort kGlance{64, 7, 0, false}, kClose{128, 12, 2.5, true};
+constexpr Effort kGlance{64, 7, 0, false}, kClose{128, 12, 2.5, true}, kLongLook{96, 12, 2.5, true};
 constexpr std::size_t kBetweenGlances = 12, kGroupSize = 6, kMostLinks = 24;
 // A track is sure if it has this evidence, and spans less than this many half-widths of the view.
 constexpr double kSure = 25, kLongest = 0.7;
+// Frames seem still if their detail, finer than this blur at half size, correlates by this much.
+constexpr double kBroad = 4, kAtRest = 0.5;
 
 // Ways to split the frames into groups: each spread over the reel, for a slow drift; then runs of
 // neighbours, for one that leaves the view.
@@ -103,6 +106,37 @@ Finding poll(const Reel& reel, const std::vector<Group>& groups, Model model, Jo
   return all;
 }
 
+bool matches_at_rest(const Reel& reel) {
+  const auto detail = [&](std::size_t i) {
+    return finer_than(halve(reel.grey(i), {1, 2, 2}), kBroad);
+  };
+  const Image first = detail(0), last = detail(reel.size() - 1);
+  const auto a = values(first).matrix(), b = values(last).matrix();
+  return a.dot(b) > kAtRest * a.norm() * b.norm();
+}
+
+// A scene that is too faint for single frames may show in the means of neighbours.
+Drift slow_drift(const Reel& reel, Model model, bool hot) {
+  const auto bound = [&](std::size_t k) { return k * reel.size() / kGroupSize; };
+  std::vector<Image> means;
+  std::vector<ImageView> views;
+  Group all;
+  for (std::size_t k = 0; k < kGroupSize; ++k) {
+    Image& mean = means.emplace_back(reel.grey(bound(k)));
+    for (std::size_t i = bound(k) + 1; i < bound(k + 1); ++i) values(mean) += values(reel.grey(i));
+    values(mean) /= float(bound(k + 1) - bound(k));
+    views.push_back(mean.view()), all.push_back(k);
+  }
+  Drift drift = examine({views, {}}, all, kLongLook, model, kMostLinks), each = drift;
+  each.links.clear(), each.hot = hot;
+  // Frames at the same place in two of the runs lie about as their means do.
+  for (const Link& link : drift.links) {
+    for (std::size_t i = 0; i < reel.size() / kGroupSize; ++i)
+      each.links.push_back({bound(link.from) + i, bound(link.to) + i, link.motion, link.gain});
+  }
+  return each;
+}
+
 }  // namespace
 
 Drift find_drift(const Reel& reel, Model model, Job& job) {
@@ -112,7 +146,8 @@ Drift find_drift(const Reel& reel, Model model, Job& job) {
   const auto is_suspect = [&] { return glance.hot || !glance.links.empty(); };
   for (std::size_t i = 1; i + 2 < count && !glance.followed && !is_suspect(); i += kBetweenGlances)
     glance = examine(reel, {i, i + 1}, kGlance);
-  if (!is_suspect()) return {};
+  const bool seems_still = count >= 2 * kGroupSize && !glance.followed && matches_at_rest(reel);
+  if (!is_suspect()) return seems_still ? slow_drift(reel, model, false) : Drift{};
 
   Drift drift;
   bool far = false;
@@ -123,6 +158,7 @@ Drift find_drift(const Reel& reel, Model model, Job& job) {
     if (found.followed) break;
     far = count >= 2 * kGroupSize;
   }
+  if (drift.links.empty() && seems_still) return slow_drift(reel, model, glance.hot);
   // Frames from all along that could not be followed may well not overlap, and false links between
   // them would print the scene into the shading.
   drift.far |= far && !drift.marked;
