@@ -11,9 +11,10 @@ from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis
 from pycongeal._items import item_layout, read_items
 from pycongeal._options import Progress, spacing_matrix, thread_count
-from pycongeal._scans import as_scan, is_path
+from pycongeal._scans.scan import as_scan
+from pycongeal._scans.world import check_comparable
 from pycongeal._status import Checked, Status
-from pycongeal._storage import StrPath, load_npz, save_npz
+from pycongeal._storage import StrPath, is_path, load_npz, save_npz
 from pycongeal._transform import Transform
 
 if TYPE_CHECKING:
@@ -95,12 +96,27 @@ class Anchors:
         fields = {name: np.asarray(value) for name, value in given.items()}
         units, count = fields["units"], len(fields["scores"])
         ndim = len(units)
-        shapes: dict[str, tuple[int, ...]] = {"side": (), "scanner": ()}
-        shapes |= {"mean": (*fields["mean"].shape, 0, 0, 0)[:3], "grids": (2, ndim + 1, ndim + 1)}
-        shapes |= {"shape": (3,), "item_points": (*fields["item_found"].shape[:1], count, ndim)}
-        for name, shape in shapes.items():
-            if fields[name].shape != shape:
-                raise ValueError(f"{name} has shape {fields[name].shape}, not {shape}")
+        items = (*fields["item_found"].shape[:1], count)
+        # The kinds of number that each field may hold, and its shape.
+        forms: dict[str, tuple[str, tuple[int, ...]]] = {
+            "units": ("f", (ndim,)),
+            "side": ("i", ()),
+            "scanner": ("b", ()),
+            "shape": ("i", (3,)),
+            "grids": ("f", (2, ndim + 1, ndim + 1)),
+            "mean": ("f", (*fields["mean"].shape, 0, 0, 0)[:3]),
+            "windows": ("f", (fields["windows"].size,)),
+            "points": ("f", (count, 3) if count else (0,)),
+            "scores": ("f", (count,)),
+            "item_points": ("f", (*items, ndim)),
+            "item_scores": ("f", items),
+            "item_found": ("b", items),
+        }
+        for name, (kind, shape) in forms.items():
+            field = fields[name]
+            too_large = kind == "i" == field.dtype.kind and (field != field.astype(np.int32)).any()
+            if (field.dtype.kind, field.shape) != (kind, shape) or too_large:
+                raise ValueError(f"damaged: {name} is {field.dtype} of shape {field.shape}")
         return cls(
             points=fields["points"].reshape(count, 3)[:, :ndim] / units,
             scores=fields["scores"].copy(),
@@ -148,9 +164,8 @@ class Anchors:
             stacks = [grey_stack(layout.to_stack(group)) for group in groups.arrays]
             placement = spacing_matrix(units if spacing is None else spacing, len(units))
             own_units = placement.diagonal()[:-1]
-        elif spacing is not None:
-            raise ValueError("spacing is for arrays; a scan has its own in its header")
         else:
+            check_comparable([scan], spacing)
             stacks, placement, own_units = [scan.stack], scan.world_from_index, units
         if (images := sum(map(len, stacks))) > 1:
             raise ValueError(f"item holds {images} images; locate takes one at a time")
@@ -180,7 +195,7 @@ class Anchors:
 
     def plot(self) -> Image:
         """Return a picture of the items' mean: three slices through each anchor, or one image."""
-        from pycongeal._anchor_picture import marked_slices
+        from pycongeal._pictures.anchors import marked_slices
 
         points = self.points * self._fields["units"]
         mean, placement = self._fields["mean"], self._fields["grids"][1]

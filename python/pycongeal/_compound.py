@@ -9,13 +9,22 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis
-from pycongeal._fit import item_index
 from pycongeal._items import Items, gather_items, listed
-from pycongeal._options import MODELS, Progress, choice, spacing_matrix, thread_count
-from pycongeal._scans import Scan, as_scans
-from pycongeal._status import Status
+from pycongeal._options import (
+    MODELS,
+    Progress,
+    choice,
+    count_of,
+    flag,
+    item_index,
+    number,
+    spacing_matrix,
+    thread_count,
+)
+from pycongeal._scans.scan import Scan, as_scans
+from pycongeal._scans.world import check_comparable, placements, to_world
+from pycongeal._status import Status, are_ok
 from pycongeal._transform import Transform
-from pycongeal._world import to_world
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -78,7 +87,7 @@ class CompoundResult:
 
     def plot(self) -> Image:
         """Return a picture of one frame, the plain mean and the result."""
-        from pycongeal._compound_picture import frame_mean_result
+        from pycongeal._pictures.compound import frame_mean_result
 
         return frame_mean_result(*self._stacks, self.reference, self.method)
 
@@ -148,9 +157,9 @@ def compound(
     flattens texture that is fainter than the noise.
     """
     tuning: dict[str, Any] = {
-        "smoothness": smoothness,
-        "independence": independence,
-        "window": window,
+        "smoothness": None if smoothness is None else number("smoothness", smoothness),
+        "independence": None if independence is None else number("independence", independence),
+        "window": None if window is None else count_of("window", window),
     }
     named = [name for name, value in tuning.items() if value is not None]
     if named and method != "independence":
@@ -160,7 +169,7 @@ def compound(
         "method": choice("method", method, METHODS),
         "align": align is not None,
         "model": model if model >= 0 else None,
-        "reject": reject,
+        "reject": flag("reject", reject),
         "speckle": (None, False, True)[choice("speckle", speckle, ("auto", False, True))],
         "workers": thread_count(workers),
     }
@@ -184,15 +193,17 @@ def compound(
     )
 
     dtype = np.result_type(np.float32, *(stack.dtype for stack in stacks))
-    image, noise = (found[name].astype(dtype, copy=False) for name in ("image", "noise"))
+    image, noise = found["image"], found["noise"]
     if (found["scale"], found["offset"]) != (1, 0):
-        image, noise = image * found["scale"] + found["offset"], noise * found["scale"]
+        scale = np.float64(found["scale"])
+        with np.errstate(over="ignore"):  # The noise beside a marker such as 3e38 may pass that.
+            image, noise = image * scale + found["offset"], (noise * scale).astype(dtype)
+    image, noise = image.astype(dtype, copy=False), noise.astype(dtype, copy=False)
     if scans:
         owners = [scan for scan in scans for _ in scan.stack]
         target = owners[found["reference"]]
         images = [target.like(image), target.like(noise)]
-        sources = np.array([scan.world_from_index for scan in owners])
-        matrices = to_world(found["transforms"], sources, target.world_from_index)
+        matrices = to_world(found["transforms"], placements(scans), target.world_from_index)
         transforms = Transform._trusted(matrices, "world")
     else:
         images = [given.layout.from_stack(stack)[0] for stack in (image, noise)]
@@ -202,7 +213,7 @@ def compound(
         image=images[0],
         noise=images[1],
         transforms=transforms,
-        ok=np.array([one is Status.OK for one in status]),
+        ok=are_ok(status),
         status=status,
         weights=np.array(found["weights"]),
         gains=np.array(found["gains"]),
@@ -217,11 +228,8 @@ def compound(
 
 
 def _check_scans(scans: list[Scan], align: str | None, spacing: ArrayLike | None) -> None:
-    if spacing is not None:
-        raise ValueError("spacing is for arrays; scans have theirs in their headers")
+    check_comparable(scans, spacing)
     for scan in scans:
-        if scan.ndim != scans[0].ndim:
-            raise ValueError(f"{scan.name} and {scans[0].name} are not both slices or both volumes")
         if align is None and not scan.grid.matches(scans[0].grid):
             raise ValueError(
                 f"{scan.name} and {scans[0].name} are on different grids, so they must be "

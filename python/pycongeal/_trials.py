@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
@@ -10,7 +9,8 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array, as_pixels
-from pycongeal._options import thread_count
+from pycongeal._options import number, thread_count
+from pycongeal._storage import is_path
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -39,7 +39,7 @@ class Trials(NamedTuple):
         members: Sequence[bool] = (),
     ) -> tuple[Array, Array, Array]:
         """Return the trials at the template's samples, where they are valid, and their mean."""
-        whole = self.dtype.kind != "f"
+        whole, fill = self.dtype.kind != "f", number("fill", fill)
         if whole and not np.isfinite(fill):
             raise ValueError(f"fill={fill} does not fit {self.dtype}; convert the trials to float")
         data, valid, mean = _core.warp_signals(
@@ -63,7 +63,7 @@ class Trials(NamedTuple):
 
 def gather_trials(given: Any, name: str) -> Trials:
     """Convert the argument `name`, and refuse what is not a set of signals."""
-    if isinstance(given, str | os.PathLike) or not np.iterable(given) or hasattr(given, "get_data"):
+    if is_path(given) or not np.iterable(given) or hasattr(given, "get_data"):
         raise TypeError(
             f"{name} must be an array or a list of arrays, not {type(given).__name__}; load a file "
             "first, and of MNE's Epochs pass get_data()"
@@ -87,7 +87,7 @@ def gather_trials(given: Any, name: str) -> Trials:
 def _stack(items: list[Any], name: str) -> tuple[Array, np.dtype[Any], bool]:
     if not items:
         raise ValueError(f"{name} is empty")
-    if isinstance(items[0], str | os.PathLike) or hasattr(items[0], "dataobj"):
+    if is_path(items[0]) or hasattr(items[0], "dataobj"):
         raise TypeError(f"{name} must be arrays, not paths or scans. {_FOR_IMAGES}")
     arrays = [as_pixels(item, f"{name}[{i}]") for i, item in enumerate(items)]
     for i, array in enumerate(arrays):

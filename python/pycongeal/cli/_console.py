@@ -20,6 +20,11 @@ class Exit(IntEnum):
     SOME_FLAGGED = 3
     INTERRUPTED = 130
 
+    @classmethod
+    def of(cls, good: int, total: int) -> Exit:
+        """Return the status for a set of which `good` items are OK."""
+        return cls.DONE if good == total else cls.SOME_FLAGGED if good else cls.NO_ALIGNMENT
+
 
 class Console:
     def __init__(self, *, as_json: bool) -> None:

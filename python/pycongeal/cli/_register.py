@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 import pycongeal as pc
+from pycongeal._arrays import Array
 from pycongeal.cli import _atoms
 from pycongeal.cli._console import Console, Exit
 from pycongeal.cli._output import OutputFolder
 from pycongeal.io import PointSet, TransformSet, _transforms, write_points
-from pycongeal.io._file import Array
 from pycongeal.io._points import read_any
-from pycongeal.io._table import write_rows
+from pycongeal.io._text_cells import write_rows
 from pycongeal.points._icp import MATCHINGS, METRICS, MINIMISERS, SAMPLINGS, WEIGHTINGS
 from pycongeal.points._inputs import METHODS, MOTIONS
 from pycongeal.points._result import _CAUSES
@@ -97,7 +97,7 @@ def run(options: argparse.Namespace, console: Console) -> Exit:
     moved, matches, status = source.transformed(pose), found.correspondences, found.status.name
     record = _record(found)
     with output.staging() as folder:
-        from pycongeal._point_picture import before_after
+        from pycongeal._pictures.points import before_after
 
         (folder / "aligned").mkdir()
         write_points(folder / "aligned" / paths[0].name, moved)

@@ -7,14 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Joined, Lazy, Stack
-
-Array: TypeAlias = NDArray[Any]
 
 BLACK_AND_WHITE = np.array([[0], [255]], np.uint8)
 
@@ -39,7 +37,7 @@ class Calibration(NamedTuple):
     channel_names: tuple[str, ...] = ()
 
 
-class Layout:
+class FileLayout:
     """Turns an array with lettered axes into items of shape ([Z,] Y, X[, channels]), and back."""
 
     def __init__(self, shape: Sequence[int], axes: str) -> None:
@@ -117,7 +115,7 @@ class ImageFile:
     """The items of one file as they are stored, and the means to write others like them."""
 
     path: Path
-    layout: Layout
+    layout: FileLayout
     #: One, unless the items differ in shape.
     stacks: list[Stack]
     #: Writes items to a path, with this file's format, depth and metadata. Lazy ones are read once.

@@ -13,12 +13,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from tifffile import COMPRESSION, TiffFile, TiffPage, TiffPageSeries
 
+from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Lazy, Stack, converted, mapped
 from pycongeal._stream.sources import Raw
-from pycongeal.io._file import Array, Layout, UnsupportedFileError, naming_faults, upright
+from pycongeal.io._file import FileLayout, UnsupportedFileError, naming_faults, upright
 
 #: Of what is read at once.
 MAX_BYTES = 32 * 2**30
+# The most that each common scheme can unpack one byte to.
+_MAX_EXPANSION = {
+    COMPRESSION.NONE: 1,
+    COMPRESSION.PACKBITS: 64,
+    COMPRESSION.DEFLATE: 1032,
+    COMPRESSION.ADOBE_DEFLATE: 1032,
+    COMPRESSION.LZW: 4096,
+}
 
 
 class Pixels(NamedTuple):
@@ -60,12 +69,12 @@ class Pixels(NamedTuple):
         shape = (len(pages),) * several + first.shape if alike else None
         return cls(tiff, pages, "I" * several + first.axes, shape, sum(p.nbytes for p in pages))
 
-    def items(self, axes: str | None, workers: int, room: float) -> tuple[Layout, list[Stack]]:
+    def items(self, axes: str | None, workers: int, room: float) -> tuple[FileLayout, list[Stack]]:
         """Return the items, upright. If they are over `room` bytes, they are lazy if possible."""
         first = self.tiff.pages.first
         orientation = first.tags.valueof("Orientation", 1)
         if self.nbytes > room and self.shape and orientation == 1:
-            layout = Layout(self.shape, axes or self.axes)
+            layout = FileLayout(self.shape, axes or self.axes)
             if (slabs := self._slabs(self.shape, layout.item_place)) is not None:
                 _check_size(self.nbytes // len(slabs))
                 return layout, [mapped(converted(slabs, first.dtype), layout.split)]
@@ -74,7 +83,7 @@ class Pixels(NamedTuple):
             upright(block, orientation, self.axes.index("Y")) for block in self._read(workers)
         ]
         shape = blocks[0].shape if self.shape else (len(blocks), *blocks[0].shape[1:])
-        layout = Layout(shape, axes or self.axes)
+        layout = FileLayout(shape, axes or self.axes)
         return layout, [layout.split(block) for block in blocks]
 
     def _read(self, workers: int) -> list[Array]:
@@ -145,7 +154,8 @@ def _check_page(page: TiffPage) -> None:
     # tifffile would fill missing strips with zeros.
     if len(page.dataoffsets) < math.prod(page.chunked):
         raise EOFError("a page claims more pixels than it holds")
-    if page.compression == COMPRESSION.NONE and page.size // 8 > page.parent.filehandle.size:
+    most = _MAX_EXPANSION.get(COMPRESSION(page.compression), math.inf) * page.parent.filehandle.size
+    if page.size // 8 > most and all(page.databytecounts):  # Empty tiles are not stored.
         raise EOFError("a page claims more pixels than the file holds")
     if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > (
         page.parent.filehandle.size
