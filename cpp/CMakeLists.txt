@@ -59,6 +59,10 @@ function(congeal_kernels name)
     target_compile_options(congeal_${name} PRIVATE
       -fopenmp-simd -fno-trapping-math -ffp-contract=fast ${ARGN})
   endif()
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    # `&` on truth values avoids a branch, and `omp simd` is only a hint.
+    target_compile_options(congeal_${name} PRIVATE -Wno-bitwise-instead-of-logical -Wno-pass-failed)
+  endif()
   target_sources(congeal PRIVATE $<TARGET_OBJECTS:congeal_${name}>)
 endfunction()
 

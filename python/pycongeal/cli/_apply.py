@@ -19,7 +19,6 @@ from pycongeal.io._file import ImageFile
 from pycongeal.io._images import SUFFIXES, item_names, read_files
 from pycongeal.io._paths import abridge, find_files, format_suffix, natural_key
 
-
 # An integer image with no more values than this may well be a label map.
 _FEW_VALUES = 32
 _TAKEN_AS_PIXELS = (
