@@ -14,7 +14,7 @@ from sets import many_frames
 OPTIONS = {
     "world_from_index": np.eye(3)[None],
     **dict.fromkeys(["shape", "reference", "init", "progress"]),
-    **dict.fromkeys(["features", "criterion", "locked"], 0),
+    **dict.fromkeys(["features", "criterion", "lock"], 0),
     "model": 1,
     "clusters": 16,
     "mask": [],

@@ -23,7 +23,7 @@ struct Call {
     options.criterion = Criterion(given["criterion"].cast<int>());
     read("clusters", options.clusters), read("shape", options.shape);
     read("reference", options.reference), read("scanner", options.scanner);
-    read("ordered", options.ordered), read("locked", options.locked);
+    read("ordered", options.ordered), read("lock", options.lock);
     for (const ImageView& mask : to_views(given["mask"].cast<py::list>(), placements[0]))
       options.mask = mask;
     options.item_masks = to_views(given["item_masks"].cast<py::list>(), placements[0]);

@@ -49,7 +49,7 @@ class _Congealing(TypedDict):
     bounds: Sequence[float]
     scanner: bool
     ordered: bool
-    locked: int
+    lock: int
     workers: int
     progress: _Progress
 

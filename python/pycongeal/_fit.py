@@ -119,7 +119,7 @@ class Fitter(NamedTuple):
             bounds=[*map(bound, ("max_shift", "max_rotation", "max_scale"), self.bounds)],
             scanner=scanner,
             ordered=self.ordered,
-            locked=_lock_flags(self.lock),
+            lock=_lock_flags(self.lock),
         )
         return Fit.of(
             found,

@@ -48,7 +48,7 @@ struct CongealOptions {
   bool ordered = false;
   /// Flags from `congeal::lock`. A stack of up to 7 planes never tilts, unless it is one of a set
   /// of scans that is not ordered.
-  unsigned locked = 0;
+  unsigned lock = 0;
 };
 
 struct CongealResult : Alignments {

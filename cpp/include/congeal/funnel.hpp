@@ -53,7 +53,7 @@ struct Funnel {
   Standard standard;
   /// As in CongealOptions::bounds.
   std::array<double, 3> bounds{};
-  /// As in CongealOptions::locked.
+  /// As in CongealOptions::lock.
   unsigned locked = 0;
   /// Whether the boxes of a step lie by turns a quarter of a pixel before and after their corners.
   bool staggered = false;

@@ -151,7 +151,7 @@ Alignments align_to_funnel(const std::vector<ImageView>& items, const Funnel& fu
   CongealOptions options;
   options.item_masks = given.item_masks, options.init = given.init;
   options.bounds = {funnel.bounds[0], funnel.bounds[1], funnel.bounds[2]};
-  options.locked = funnel.locked;
+  options.lock = funnel.locked;
   require(!items.empty(), "there are no items to align");
   check_items(items, options);
   require(items[0].grid.dims() == funnel.grid.dims(), "the items are ", items[0].grid.dims(),

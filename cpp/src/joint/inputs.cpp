@@ -89,7 +89,7 @@ unsigned shift_through(const Grid& grid, const CongealOptions& options) {
 unsigned locked_on(const Grid& grid, const CongealOptions& options) {
   const unsigned through = shift_through(grid, options);
   const unsigned across = through ? (lock::shift_z | lock::shift_y | lock::shift_x) ^ through : 0;
-  return options.locked | across * lock::rotation_z | across * lock::shear_z;
+  return options.lock | across * lock::rotation_z | across * lock::shear_z;
 }
 
 Family family_of(const Grid& grid, Model model, unsigned locked) {

@@ -53,7 +53,7 @@ void close(Stage& stage, CongealResult& result) {
 void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Job& job,
              CongealResult& result) {
   const Family family = family_of(frame.grid(), options),
-               shifts = family_of(frame.grid(), Model::translation, options.locked);
+               shifts = family_of(frame.grid(), Model::translation, options.lock);
   const int coarsest = frame.levels() - 1, judged = std::max(coarsest - 1, 0);
   const auto wanted = [&](int level) { return frame.wanted(level, shard.limits.anchor); };
   const auto whole = [&](int level) { return Samples(level, frame.pixel(level), wanted(level)); };
@@ -175,11 +175,11 @@ CongealResult fit_shard(Shard& shard, const Frame& frame, CongealOptions options
     }
   };
   // Planes that are all alike leave the shift through them open, and then it does not matter.
-  const unsigned through = shift_through(frame.grid(), options) & ~options.locked;
+  const unsigned through = shift_through(frame.grid(), options) & ~options.lock;
   if (through && family_of(frame.grid(), options).size() > 1 &&
       (2 * count_ok(result) <= shard.items.size() || has_slipped(shard, frame, through))) {
     CongealOptions flat = options;
-    flat.locked |= through;
+    flat.lock |= through;
     try_instead(flat);
   }
   // Local contrast makes as much of noise as of the one object that a series may show.

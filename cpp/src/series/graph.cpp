@@ -45,7 +45,7 @@ class Graph {
       : nodes_(nodes), family_(family_of(frame.grid(), options)), pixel_(frame.pixel(0)) {
     pairwise_.model = options.model, pairwise_.criterion = options.criterion;
     pairwise_.features = options.features, pairwise_.clusters = options.clusters;
-    pairwise_.locked = locked_on(frame.grid(), options);
+    pairwise_.lock = locked_on(frame.grid(), options);
     pairwise_.reference = 0;
     for (std::size_t b = 1; b < nodes.size(); ++b) {
       if (together(b - 1, b)) links_.push_back({b - 1, b, rough(b - 1, b), kKnownWeight});
