@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_equal
 
 import pycongeal as pc
 from calls import CALLS, FRAMES, IMAGE_CALLS, MASK, POINT_CALLS, TRIALS, fields, fitted
+from sets import moved_set
 
 ROUNDS = 40
 
@@ -188,6 +189,13 @@ def test_an_option_of_the_wrong_kind_is_refused_in_plain_words(name):
                 CALLS[name].run(**{option: value})
             except (ValueError, TypeError) as error:
                 assert "incompatible" not in str(error), option  # noqa: PT017
+
+
+def test_a_funnel_from_a_mask_on_a_thin_stack_can_be_used():
+    stacks = moved_set("translation", 3, (11, 10, 12), margin=8, shift=1)[0]
+    mask = np.indices(stacks.shape[1:])[0] < 9
+    result = pc.congeal(stacks, model="translation", mask=mask)
+    assert_allclose(result.funnel.align(stacks).transforms, result.transforms, atol=0.2)
 
 
 def test_blank_trials_can_be_drawn():

@@ -61,9 +61,10 @@ Frame::Frame(const Grid& grid, const ImageView& mask, double side, bool always_c
     looked_at = lattice_.crop(extent(mask_));
   }
   for (;; ++levels_) {
-    const Lattice next = looked_at.reduce(pixel(levels_));
-    if (next.size() <
-        std::pow(levels_ == 1 && always_coarse ? side * kSmallImageShare : side, dims))
+    // A thin box stops halving sooner, but a funnel, which has no mask, must have every level.
+    const auto size =
+        std::min(looked_at.reduce(pixel(levels_)).size(), lattice_.reduce(pixel(levels_)).size());
+    if (size < std::pow(levels_ == 1 && always_coarse ? side * kSmallImageShare : side, dims))
       break;
   }
 }
