@@ -268,6 +268,18 @@ def test_a_compressed_page_beyond_the_file_is_refused(tmp_path):
     assert "claims" in check(path)
 
 
+@pytest.mark.parametrize(
+    "change", [{"output_code": 99}, {"output_affine": 1.0}, {"output_shape": [2**30, 2**30, 2]}]
+)
+def test_the_grid_of_a_funnel_is_checked(tmp_path, change):
+    head = heads.scan(where=heads.grid((12, 14, 10), (12,) * 3))
+    pc.congeal([head, head]).funnel.save(path := tmp_path / "funnel.npz")
+    with np.load(path) as arrays:
+        changed = dict(arrays) | change
+    np.savez(path, **changed)
+    assert check(path)
+
+
 def test_an_array_beyond_its_archive_is_refused(tmp_path):
     path, header = tmp_path / "funnel.npz", {"descr": "<f8", "fortran_order": False}
     with zipfile.ZipFile(path, "w") as archive, archive.open("steps.npy", "w") as entry:

@@ -118,5 +118,5 @@ def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch, capsys):
     assert f"no Dask scheduler answers at {address}" in capsys.readouterr().err
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert main(line) == 2
-    assert "pycongeal[dask]" in capsys.readouterr().err
+    assert ".[dask]" in capsys.readouterr().err
     assert not [*tmp_path.iterdir()]

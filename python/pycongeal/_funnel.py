@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -22,7 +23,7 @@ from pycongeal._items import (
     mask_stacks,
     read_paths,
 )
-from pycongeal._options import ORDERS, Fill, Progress, choice, fill_value, part_of
+from pycongeal._options import ORDERS, Fill, Progress, choice, fill_value, part_of, spatial_shape
 from pycongeal._result import CongealResult
 from pycongeal._scans.grid import Grid
 from pycongeal._scans.scan import Scan, as_scans
@@ -66,6 +67,10 @@ class Funnel:
         self._arrays = arrays
         self.model, self.features, self.criterion = (str(arrays[name]) for name in _CHOICES)
         self.shape = tuple(arrays["output_shape"].tolist())
+        self._grid = None
+        if arrays["scanner"].item():
+            code = arrays["output_code"].item()
+            self._grid = Grid.stored(self.shape, arrays["output_affine"], code)
         # Only a run with an extent, or with chosen channels, stores these two.
         corner = arrays.get("output_corner", np.zeros(len(self.shape), int))
         self._window = Window(corner, (1, *self.shape)[-3:])
@@ -130,14 +135,14 @@ class Funnel:
         if not (scans := as_scans(items, workers, room=runner.room)):
             check_apart(out, items)
         items = read_paths(scans or items, axes, workers, room=runner.room)
-        if bool(scans) != ("output_affine" in self._arrays):
+        if bool(scans) != (self._grid is not None):
             kinds = ["arrays or pictures", "scans"][:: -1 if scans else 1]
             raise TypeError(f"the items are {kinds[0]}, but the funnel was made from {kinds[1]}")
-        if scans:
+        if scans and (grid := self._grid):
             check_comparable(scans, None, channel_axis)
             check_outputs(scans, fill, out)
             masks = masks_on(item_masks, scans, "item_masks")
-            fit, grid = self._fit_scans(scans, masks, init, options)
+            fit = self._fit_scans(scans, grid, masks, init, options)
             return scans_result(scans, masks, fit, grid, self, order, fill, runner, out, progress)
 
         given = self._gather(items, channel_axis, runner, features is None)
@@ -191,12 +196,12 @@ class Funnel:
     def _fit_scans(
         self,
         scans: list[Scan],
+        grid: Grid,
         masks: list[Array | None],
         init: Iterable[Transform] | None,
         options: dict[str, Any],
-    ) -> tuple[Fit, Grid]:
-        arrays, ndim = self._arrays, 3 - self.shape.count(1)
-        grid = Grid(self.shape, arrays["output_affine"], ndim, int(arrays["output_code"]))
+    ) -> Fit:
+        arrays, ndim = self._arrays, grid.ndim
         if scans[0].ndim != ndim:
             raise ValueError(f"{scans[0].name} is {scans[0].ndim}-D, but the funnel is {ndim}-D")
         world, sources = arrays["world_from_index"].reshape(ndim + 1, -1), placements(scans)
@@ -210,7 +215,7 @@ class Funnel:
             **options,
         )
         matrices, starts = (to_world(one, sources, world) for one in fit[:2])
-        return fit._replace(matrices=matrices, starts=starts), grid
+        return fit._replace(matrices=matrices, starts=starts)
 
     def save(self, path: StrPath) -> None:
         """Write the funnel to an NPZ file."""
@@ -226,6 +231,8 @@ class Funnel:
             _core.check_funnel(arrays)
             funnel, fitted = cls(arrays), arrays.get("fitted_channels")
             corner = funnel._window.corner
+            if funnel._grid is None:
+                spatial_shape(funnel.shape, math.isqrt(arrays["world_from_index"].size) - 1)
             if corner.shape != (len(funnel.shape),) or corner.dtype.kind != "i":
                 raise ValueError("the funnel is damaged: output_corner is malformed")
             if fitted is not None and (

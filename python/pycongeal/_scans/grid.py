@@ -9,9 +9,11 @@ import numpy as np
 
 from pycongeal._arrays import Array
 from pycongeal._options import spatial_shape
+from pycongeal._transform import Transform
 
 # NIfTI's code for coordinates that are aligned to those of another image.
 ALIGNED = 2
+_CODES = range(6)
 # Headers hold single precision, so affines and right angles agree only this well.
 _HEADER_TOLERANCE = 1e-4
 
@@ -47,6 +49,16 @@ class Grid(NamedTuple):
                 "world; repair its sform and qform, or convert it again"
             )
         return grid
+
+    @classmethod
+    def stored(cls, shape: Sequence[int], affine: Any, code: Any) -> Grid:
+        """Return the grid that one of our files describes, or raise ValueError."""
+        lengths, placement = spatial_shape(shape, 3), Transform(affine)
+        if placement.ndim != 3 or lengths.count(1) > 1 or code not in _CODES:
+            raise ValueError(
+                "a scan's grid needs a 4x4 affine, a NIfTI code, and two or three long axes"
+            )
+        return cls(lengths, placement.matrix, 3 - lengths.count(1), int(code))
 
     @property
     def _axes(self) -> list[int]:

@@ -42,7 +42,9 @@ def _connected(address: str) -> Iterator[Any]:
     try:
         import distributed
     except ModuleNotFoundError:
-        raise ModuleNotFoundError("--scheduler needs Dask: pip install 'pycongeal[dask]'") from None
+        raise ModuleNotFoundError(
+            '--scheduler needs Dask; in a clone of pycongeal, run pip install ".[dask]"'
+        ) from None
     dask: Any = distributed
     try:
         client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -75,7 +75,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, console: Console) -> Exit:
     if importlib.util.find_spec("torch") is None:
-        raise ValueError('training needs PyTorch; in the source folder, run pip install ".[train]"')
+        raise ValueError(
+            'training needs PyTorch; in a clone of pycongeal, run pip install ".[train]"'
+        )
     import torch
 
     from pycongeal.training._losses import score

@@ -148,10 +148,7 @@ def _parse(fields: dict[str, Any]) -> TransformSet:
         return shape
 
     def grid_of(grid: dict[str, Any]) -> Grid:
-        shape, affine = shape_of(grid, transforms[0]), Transform(grid["affine"])
-        if affine.ndim != 3 or 3 - shape.count(1) < 2:
-            raise ValueError("a scan's grid needs a 4x4 affine, and two or three long axes")
-        return Grid(shape, affine.matrix, 3 - shape.count(1), int(grid["xform_code"]))
+        return Grid.stored(shape_of(grid, transforms[0]), grid["affine"], grid["xform_code"])
 
     if len({transform.ndim for transform in transforms}) > 1:
         raise ValueError("it mixes 2-D and 3-D transforms")
