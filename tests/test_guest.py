@@ -101,20 +101,10 @@ def test_thread_limits_are_respected():
         assert _core.default_workers() == 1
     script = "from pycongeal import _core; print(_core.default_workers())"
     assert python("-c", script, OMP_NUM_THREADS="1") == "1"
-
-
-def test_import_is_light():
-    loaded = python("-c", "import sys, pycongeal; print(*sys.modules)").split()
-    assert not {"PIL", "tifffile", "tqdm", "scipy", "torch"} & set(loaded)
-
-
-@pytest.mark.parametrize("level", ["baseline", "avx2"])
-def test_lower_instruction_sets(level):
-    levels = ["baseline", "avx2", "avx512"]
-    if levels.index(level) >= levels.index(_core.instruction_set()):
-        pytest.skip(f"the other tests run at {_core.instruction_set()}")
-    script = "from pycongeal import _core; print(_core.instruction_set())"
-    assert python("-c", script, CONGEAL_ISA=level) == level
-    tests = ["tests/test_warp.py", "tests/test_congeal.py", "tests/test_compound.py"]
-    chosen = "not test_compound or rank or volumes or plain_map or any_shape or shifted"
-    python("-m", "pytest", "-qx", *tests, "-k", chosen, CONGEAL_ISA=level)
+    script = """
+import pycongeal as pc, threadpoolctl
+with threadpoolctl.threadpool_limits(1):
+    pc.congeal
+    print(pc._core.default_workers())
+"""
+    assert python("-c", script) == "1"

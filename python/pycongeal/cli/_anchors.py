@@ -19,8 +19,6 @@ from pycongeal.cli._output import OutputFolder
 from pycongeal.io._paths import natural_key
 from pycongeal.io._text_cells import write_rows
 
-SUMMARY = "find anchor points in a set of scans, or saved ones in new scans"
-
 _SAVED = "anchors.npz"
 _TEMPLATE = "template"
 
