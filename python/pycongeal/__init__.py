@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from pycongeal._funnel import Funnel as Funnel
     from pycongeal._mosaic import mosaic as mosaic
     from pycongeal._mosaic_result import MosaicResult as MosaicResult
+    from pycongeal._motion import Motion as Motion
     from pycongeal._one_shot import OneShotClassifier as OneShotClassifier
     from pycongeal._result import CongealResult as CongealResult
     from pycongeal._signal_result import SignalResult as SignalResult
@@ -51,6 +52,7 @@ _export(
         "_funnel": ["Funnel"],
         "_mosaic": ["mosaic"],
         "_mosaic_result": ["MosaicResult"],
+        "_motion": ["Motion"],
         "_one_shot": ["OneShotClassifier"],
         "_result": ["CongealResult"],
         "_signal_result": ["SignalResult"],
