@@ -109,6 +109,26 @@ def test_sections_are_scored_against_their_neighbours_and_do_not_wander(rng, deg
     assert worst(result, poses, result.ok) < 0.6
 
 
+@pytest.mark.parametrize("period", [30, 50, 100])
+def test_a_slowly_changing_scene_holds_together(rng, period):
+    frames, poses = morphing(rng, 150, period, degrees=5)
+    result = pc.congeal(frames, ordered=True)
+    assert result.ok.all()
+    assert worst(result, poses) < 0.7
+
+
+def test_sections_are_joined_across_many_bad_ones(rng):
+    frames, poses = morphing(rng, 60, period=30, degrees=5)
+    bad = np.isin(range(60), range(25, 34))
+    frames[bad] = rng.random(frames[bad].shape)
+    told = []
+    result = pc.congeal(frames, ordered=True, progress=told.append)
+    assert_array_equal(result.ok, ~bad)
+    assert worst(result, poses, ~bad) < 0.6
+    assert told == sorted(told)
+    assert told[-1] == 1
+
+
 def test_a_growing_specimen_is_followed(rng):
     scene = planted.texture((130, 130), rng)
     poses = planted.random_poses(40, (96, 96), rng, shift=3, degrees=4)

@@ -60,6 +60,8 @@ class Graph {
       const std::size_t a = b - std::min(gap, b);
       const bool due = gap <= kMostDenseGap || a % (gap / 2) == 0;
       if (together(a, b) && !(tighten && due)) continue;
+      const int strays = nodes_[a].stray + nodes_[b].stray;
+      if (!together(a, b) && strays > (gap <= kMostDenseGap) + (gap == 1)) continue;
       const Matrix start = together(a, b) ? placed(a).inverse() * placed(b) : rough(a, b);
       if (overlap(nodes_[a].picture.grid, nodes_[b].picture.grid, start) > kLeastOverlap) {
         links.push_back({a, b, start});

@@ -12,6 +12,8 @@ struct Node {
   Matrix place;
   /// Nodes that share this number are known to hold together, just where they are placed.
   int piece;
+  /// Whether it is a frame that tracking could not match, and so is tried only with near ones.
+  bool stray = false;
   /// Found: the move within the frame that brings it to its place, and its best link's score.
   Matrix move = Matrix::Identity();
   double score = 0;

@@ -12,11 +12,18 @@ namespace {
 constexpr double kMostTravel = 0.4;
 // A template of fewer frames that match is no better than the frames themselves.
 constexpr std::size_t kFewest = 4;
-// Over fewer, a scene that is known to change only seems to persist.
-constexpr std::size_t kFewestIfChanging = 24;
-// The scene has changed if frames half a run apart agree by less than this share of neighbours.
-constexpr double kLeastPersistence = 0.5;
 constexpr std::size_t kProbes = 3;
+
+// What a run needs: so many frames, of which those a `gap` of its length apart agree by this share
+// of what neighbours do.
+struct Demands {
+  std::size_t frames;
+  double gap, persistence;
+};
+// A frame lies up to half a run from its template, and that lies a whole run from the next one.
+constexpr Demands kOfSeries{0, 0.5, 0.5}, kOfStretch{0, 0.875, 0.5}, kOfView{kFewest, 0.875, 0.5};
+// In a scene that is known to change, single frames are linked more surely than unlike templates.
+constexpr Demands kOfChanging{24, 0.875, 0.8};
 
 class Cutter {
  public:
@@ -42,16 +49,16 @@ class Cutter {
   }
 
   // Halves a run until the scene persists in each part, or that has too few frames to keep.
-  void by_change(const Indices& run, std::size_t fewest, std::vector<Indices>& runs) const {
+  void by_change(const Indices& run, const Demands& demands, std::vector<Indices>& runs) const {
     const Indices firm = matching(run);
-    if (firm.size() < fewest) {
+    if (firm.size() < demands.frames) {
       for (const std::size_t i : run) runs.push_back({i});
-    } else if (firm.size() < kFewest || persists(firm)) {
+    } else if (firm.size() < kFewest || persists(firm, demands)) {
       runs.push_back(run);
     } else {
       const auto middle = std::find(run.begin(), run.end(), firm[firm.size() / 2]);
-      by_change({run.begin(), middle}, kFewestIfChanging, runs);
-      by_change({middle, run.end()}, kFewestIfChanging, runs);
+      by_change({run.begin(), middle}, kOfChanging, runs);
+      by_change({middle, run.end()}, kOfChanging, runs);
     }
   }
 
@@ -68,15 +75,16 @@ class Cutter {
     return run;
   }
 
-  bool persists(const Indices& run) const {
-    const std::size_t half = run.size() / 2, count = std::min(kProbes, half - 1);
+  bool persists(const Indices& run, const Demands& demands) const {
+    const auto gap = std::size_t(demands.gap * run.size());
+    const std::size_t room = run.size() - gap, count = std::min(kProbes, room);
     std::vector<Probe> probes;
     for (std::size_t k = 0; k < count; ++k) {
       // Looking back from late in the run, since bleaching leaves the earlier frames the clearer.
-      const std::size_t at = run.size() - 1 - k * half / count;
-      probes.push_back({&items_[run[at]], &items_[run[at - 1]], &items_[run[at - half]]});
+      const std::size_t at = run.size() - 1 - k * room / count;
+      probes.push_back({&items_[run[at]], &items_[run[at - 1]], &items_[run[at - gap]]});
     }
-    return persistence(probes, frame_, rigid_, job_) > kLeastPersistence;
+    return persistence(probes, frame_, rigid_, job_) > demands.persistence;
   }
 
   const std::vector<Item>& items_;
@@ -89,7 +97,7 @@ class Cutter {
 }  // namespace
 
 std::vector<Indices> cut_into_runs(const Shard& shard, const std::vector<Tie>& ties,
-                                   std::optional<int> reference, const Frame& frame,
+                                   std::optional<int> reference, bool is_all, const Frame& frame,
                                    const Family& rigid, Job& job) {
   // A reference that was appended to the series may show any part of it.
   const bool apart = reference && std::size_t(*reference) + 1 == ties.size() &&
@@ -102,7 +110,12 @@ std::vector<Indices> cut_into_runs(const Shard& shard, const std::vector<Tie>& t
   std::vector<Indices> runs;
   const Cutter cutter(shard, ties, frame, rigid, job);
   for (const Indices& run : cutter.by_view(frames)) {
-    if (!run.empty()) cutter.by_change(run, run.size() == frames.size() ? 0 : kFewest, runs);
+    if (run.empty()) continue;
+    cutter.by_change(run,
+                     run.size() < frames.size() ? kOfView
+                     : is_all                   ? kOfSeries
+                                                : kOfStretch,
+                     runs);
   }
   if (apart) runs.push_back({ties.size() - 1});
   return runs;

@@ -28,6 +28,7 @@ struct Run {
   /// The mean of its frames that are ok; with no channels if none is.
   Image picture;
   CongealResult fit;
+  bool stray = false;
 };
 
 int level_with(double pixels, const Frame& frame) {
@@ -80,7 +81,8 @@ std::vector<int> link_runs(std::vector<Run>& runs, const Frame& frame,
     const Image& picture = runs[r].picture;
     if (picture.channels == 0) continue;
     pictured.push_back(r);
-    nodes.push_back({picture.view(), runs[r].place * picture.lattice.frame_from_index, r});
+    nodes.push_back(
+        {picture.view(), runs[r].place * picture.lattice.frame_from_index, r, runs[r].stray});
     nodes.back().picture.grid = grid_of(picture.lattice, frame);
   }
   link_up(nodes, frame, options);
@@ -132,11 +134,11 @@ Part fit_stretch(const std::vector<ImageView>& frames, const Indices& indices, s
   part.status.resize(frames.size(), Status::underconstrained);
   part.scores.resize(frames.size()), part.pieces.resize(frames.size(), -1);
 
+  const bool is_all = frames.size() == count;
   const std::vector<Tie> ties = track(stretch, frame, rigid, job);
   const std::vector<Indices> cuts =
-      cut_into_runs(stretch, ties, options.reference, frame, rigid, job);
+      cut_into_runs(stretch, ties, options.reference, is_all, frame, rigid, job);
 
-  const bool is_all = frames.size() == count;
   const int end_level =
       level_with(std::min(kMostPixels, std::max({kPixelsOfAllEnds * frames.size() / count,
                                                  kFewestPixels, grid.size() / 16.0})),
@@ -149,6 +151,8 @@ Part fit_stretch(const std::vector<ImageView>& frames, const Indices& indices, s
   for (const Indices& cut : cuts) {
     own.execution = part_of(options.execution, done_by(cut.front()), done_by(cut.back() + 1));
     runs.push_back(fit_run(cut, stretch, frame, level, own));
+    runs.back().stray =
+        cut.size() == 1 && ties[cut[0]] == Tie::stray && int(cut[0]) != options.reference;
   }
   own.execution = part_of(options.execution, done_by(frames.size()), 1);
   const std::vector<int> pieces = link_runs(runs, frame, own);
