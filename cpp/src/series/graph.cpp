@@ -45,7 +45,7 @@ class Graph {
       : nodes_(nodes), family_(family_of(frame.grid(), options)), pixel_(frame.pixel(0)) {
     pairwise_.model = options.model, pairwise_.criterion = options.criterion;
     pairwise_.features = options.features, pairwise_.clusters = options.clusters;
-    pairwise_.locked = locked_on(frame.grid(), options);
+    pairwise_.lock = locked_on(frame.grid(), options);
     pairwise_.reference = 0;
     for (std::size_t b = 1; b < nodes.size(); ++b) {
       if (together(b - 1, b)) links_.push_back({b - 1, b, rough(b - 1, b), kKnownWeight});
@@ -60,6 +60,8 @@ class Graph {
       const std::size_t a = b - std::min(gap, b);
       const bool due = gap <= kMostDenseGap || a % (gap / 2) == 0;
       if (together(a, b) && !(tighten && due)) continue;
+      const int strays = nodes_[a].stray + nodes_[b].stray;
+      if (!together(a, b) && strays > (gap <= kMostDenseGap) + (gap == 1)) continue;
       const Matrix start = together(a, b) ? placed(a).inverse() * placed(b) : rough(a, b);
       if (overlap(nodes_[a].picture.grid, nodes_[b].picture.grid, start) > kLeastOverlap) {
         links.push_back({a, b, start});
