@@ -27,6 +27,8 @@ function(congeal_internals target)
   # Renamed, so that the linker cannot swap in an embedder's Eigen, built with other flags.
   target_compile_definitions(${target} PRIVATE
     Eigen=congeal_eigen EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+  # Under AVX Eigen would ask for more, which the buffer of std::stable_sort does not give.
+  target_compile_definitions(${target} PRIVATE EIGEN_MAX_STATIC_ALIGN_BYTES=16)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp src/match/*/*.cpp)

@@ -88,6 +88,13 @@ def test_tiny_images(shape, method):
         assert_flagged(pc.align(*pair, method=method), "UNDERCONSTRAINED", "NO_MATCH")
 
 
+def test_a_fit_that_collapses_is_flagged_and_does_not_raise():
+    # Which ones collapse depends on rounding; these did with GCC and AVX-512.
+    for row, col in [(6, 18), (6, 22), (16, 28), (24, 32), (56, 22), (56, 42)]:
+        tiny = IMAGE[row : row + 3, col : col + 3]
+        assert_flagged(pc.align(tiny, IMAGE, method="lk"), "UNDERCONSTRAINED", "NO_MATCH")
+
+
 @pytest.mark.parametrize("side", ["source_mask", "target_mask"])
 def test_a_mask_of_a_few_pixels(side):
     few = (abs(ROWS - 40) < 2) & (abs(COLS - 50) < 2)

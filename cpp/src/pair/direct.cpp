@@ -27,7 +27,11 @@ AlignResult align_to(const Reference& reference, const MaskedImage& input, const
   result.status = Status::underconstrained;
   if (!reference.picture.usable() || !moving.usable()) return result;
   const std::optional<Coarse> coarse = find_pose(reference, moving, method, rival);
-  return coarse ? finish_pose(reference, moving, *coarse) : AlignResult{};
+  if (!coarse) return {};
+  result = finish_pose(reference, moving, *coarse);
+  // A fit to a few pixels can collapse, and then there is no guess to invert or to warp with.
+  return result.transform && !to_matrix(*result.transform).inverse().allFinite() ? AlignResult{}
+                                                                                 : result;
 }
 
 }  // namespace
