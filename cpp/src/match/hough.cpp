@@ -52,7 +52,8 @@ std::uint64_t key_of(const Vote& vote, int grid) {
   constexpr double kOffset = 1e12;  // Makes truncation round down.
   std::uint64_t key = 0;
   for (int axis = 0; axis < kAxes; ++axis) {
-    const double place = std::clamp(vote[axis] / kBin + (grid + 0.5) / kGrids, -kOffset, kOffset);
+    const double exact = vote[axis] / kBin + (grid + 0.5) / kGrids;
+    const double place = std::min(kOffset, std::max(-kOffset, exact));  // Unlike clamp, never NaN.
     key = (key + std::int64_t(place + kOffset)) * 0x9e3779b97f4a7c15;
   }
   return Random::mix(key);
