@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kLeastSaving = 2;
 // Members step until the last of them has settled, and an item of a funnel only until it has. Scans
 // that stop at this share of the tolerance end as close as the members do.
-constexpr double kScanToleranceShare = 0.1;
+constexpr double kScanToleranceShare = 0.25;
 
 // The options for some of a set's items, among which the reference may not be.
 CongealOptions among(const std::vector<ImageView>& items, const Indices& indices,

@@ -10,8 +10,9 @@
 namespace congeal {
 namespace {
 
-// A glance that errs costs only the time of a close look.
-constexpr Effort kGlance{64, 7, 0, false}, kClose{128, 12, 2.5, true}, kLongLook{96, 12, 2.5, true};
+// A glance that errs costs only the time of a close look. In means of frames, crawling cells look
+// more like one layer, so more is asked of it.
+constexpr Effort kGlance{64, 7, 0, false}, kClose{128, 12, 2.5, true}, kLongLook{96, 12, 4, true};
 constexpr std::size_t kBetweenGlances = 12, kGroupSize = 6, kMostLinks = 24;
 // A track is sure if it has this evidence, and spans less than this many half-widths of the view.
 constexpr double kSure = 25, kLongest = 0.7;
