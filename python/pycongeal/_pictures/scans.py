@@ -89,10 +89,10 @@ def means_and_items(result: CongealResult) -> Image.Image:
     planes = [small.of(volume(*items[index]), affine)[..., None] for index in shown]
     sheet.add(
         [_tile(plane, levels_of([plane])) for plane in planes],
-        [f"{index}" if result.ok[index] else f"{index} flagged" for index in shown],
+        [f"{index}" for index in shown],  # A narrow tile has no room for more.
         result.ok[shown].tolist(),
     )
-    return sheet.draw(_legend(cuts))
+    return sheet.draw(_legend(cuts) + " Red: flagged." * (not result.ok.all()))
 
 
 def overlays(
