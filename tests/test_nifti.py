@@ -149,7 +149,7 @@ def test_a_time_series_gives_one_image_and_a_motion_table(tmp_path):
     assert_allclose(voxels(found.before), voxels(image).mean(axis=-1), rtol=1e-6)
 
     motion = found.motion
-    assert_allclose(motion.centre, [30, -40, 50])
+    assert_allclose(motion.center, [30, -40, 50])
     assert_allclose(motion.translations, shifts, atol=0.06)
     assert_allclose(motion.rotations, angles, atol=2e-3)
     steps = np.abs(np.diff(shifts, axis=0)).sum(1) + 50 * np.abs(np.diff(angles, axis=0)).sum(1)

@@ -29,7 +29,7 @@ struct Call {
     options.item_masks = to_views(given["item_masks"].cast<py::list>(), placements[0]);
     if (!given["init"].is_none()) options.init = to_transforms(given["init"].cast<Doubles>());
     const auto bounds = given["bounds"].cast<std::array<double, 3>>();
-    options.bounds = {bounds[0], bounds[1], bounds[2]};
+    options.set_bounds({bounds[0], bounds[1], bounds[2]});
     options.execution = to_execution(given["workers"].cast<int>(), progress);
   }
 };

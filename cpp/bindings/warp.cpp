@@ -8,7 +8,7 @@ namespace {
 
 // `out` is a new stack of the sources' type, and `valid` None or a new stack of bytes.
 void warp_stacks(const py::list& stacks, const Doubles& matrices, const py::array& out,
-                 const py::object& valid, int interpolation, double fill, int workers,
+                 const py::object& valid, int order, double fill, int workers,
                  const py::object& progress) {
   const std::vector<Transform> transforms = to_transforms(matrices);
   const Transform identity(transforms.at(0).dims());
@@ -16,7 +16,7 @@ void warp_stacks(const py::list& stacks, const Doubles& matrices, const py::arra
   const std::vector<ImageView> outputs = to_views(py::make_tuple(valid, out), identity);
   const WarpOutput output{outputs.back().grid, const_cast<void*>(out.data()),
                           static_cast<std::uint8_t*>(const_cast<void*>(outputs[0].data))};
-  const WarpOptions options{Interpolation(interpolation), fill, to_execution(workers, progress)};
+  const WarpOptions options{Interpolation(order), fill, to_execution(workers, progress)};
   const py::gil_scoped_release unlocked;
   warp(sources, transforms, output, options);
 }

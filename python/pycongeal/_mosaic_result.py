@@ -98,7 +98,7 @@ class MosaicLayout:
             valid,
             compensate=flag("compensate", compensate),
             alpha=alpha,
-            interpolation=choice("order", order, ORDERS),
+            order=choice("order", order, ORDERS),
             fill=number("fill", fill),
             workers=thread_count(workers),
             progress=progress,

@@ -23,7 +23,7 @@ _COLUMNS = ("trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z", "framewi
 class Motion:
     """Where the head is in each volume, relative to the template: its transform's inverse.
 
-    The template's point ``p`` is at ``Rz @ Ry @ Rx @ (p - centre) + centre + translation``, so the
+    The template's point ``p`` is at ``Rz @ Ry @ Rx @ (p - center) + center + translation``, so the
     turn about x comes first. Axes are the world's: right, anterior and superior. Of a model
     beyond rigid, this is the nearest rigid motion.
 
@@ -33,7 +33,7 @@ class Motion:
         Millimetres along x, y and z.
     rotations : ndarray of shape (N, 3)
         Radians about x, y and z, right-handed.
-    centre : ndarray of shape (3,)
+    center : ndarray of shape (3,)
         The middle of the template's field of view, in RAS millimetres.
     ok : ndarray of bool, optional
         False for a flagged volume, whose motion is a best guess, and is not plotted.
@@ -47,15 +47,15 @@ class Motion:
 
     translations: Array
     rotations: Array
-    centre: Array
+    center: Array
     ok: Array | None = None
 
     @classmethod
     def of(cls, matrices: Array, grid: Grid, ok: Array | None = None) -> Motion:
         """Return the motion that world transforms onto `grid` undo."""
         poses = np.linalg.inv(grid.in_3d(matrices, grid))[:, :3]
-        centre = grid.affine @ [*(np.array(grid.shape) - 1) / 2, 1]
-        return cls(poses @ centre - centre[:3], euler_angles(poses[..., :3]), centre[:3], ok)
+        center = grid.affine @ [*(np.array(grid.shape) - 1) / 2, 1]
+        return cls(poses @ center - center[:3], euler_angles(poses[..., :3]), center[:3], ok)
 
     @property
     def framewise_displacement(self) -> Array:

@@ -15,12 +15,14 @@ enum class Criterion { entropy, variance };
 /// How far an item may move from its start.
 struct Bounds {
   static constexpr double none = std::numeric_limits<double>::infinity();
-  double shift = none;     ///< Of the template's centre, in world units.
-  double rotation = none;  ///< Degrees.
-  double scale = none;     ///< The largest ratio of stretching or shrinking, in any direction.
+  double max_shift = none;     ///< Of the template's centre, in world units.
+  double max_rotation = none;  ///< Degrees.
+  double max_scale = none;     ///< The largest ratio of stretching or shrinking, in any direction.
+
+  void set_bounds(const Bounds& bounds) { *this = bounds; }
 };
 
-struct CongealOptions {
+struct CongealOptions : Bounds {
   Model model = Model::affine;
   Features features = Features::automatic;
   /// For Features::sift: from 2 to 64.
@@ -37,7 +39,6 @@ struct CongealOptions {
   /// Empty, or a start for each item, from its indices to the template's. By default the centres
   /// coincide.
   std::vector<Transform> init;
-  Bounds bounds;
   Execution execution;
   /// Whether the grids place the items in a scanner's space. Then they may start in any pose, a fit
   /// beyond rigid favours the brain, and unless a reference, shape, mask or init fixes the

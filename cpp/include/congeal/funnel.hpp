@@ -51,7 +51,7 @@ struct Funnel {
   bool two_level = false, scanner = false;
   std::vector<Step> steps;
   Standard standard;
-  /// As in CongealOptions::bounds.
+  /// As in Bounds.
   std::array<double, 3> bounds{};
   /// As in CongealOptions::lock.
   unsigned locked = 0;

@@ -12,7 +12,7 @@ namespace congeal {
 enum class Interpolation { nearest, linear, cubic };
 
 struct WarpOptions {
-  Interpolation interpolation = Interpolation::linear;
+  Interpolation order = Interpolation::linear;
   /// The value of pixels that come from beyond the source, which ends half a pixel past its
   /// outermost centres.
   double fill = 0;

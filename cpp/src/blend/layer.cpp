@@ -133,7 +133,7 @@ Layer make_layer(const ImageView& image, const Transform& transform, const Cells
   const Transform to_box = to_transform(translation(-origin), 2) * transform;
   WarpOptions how = options;
   // Interpolation would widen holes, though it gives their neighbours no weight.
-  if (moves_by_whole_pixels(transform)) how.interpolation = Interpolation::nearest;
+  if (moves_by_whole_pixels(transform)) how.order = Interpolation::nearest;
   warp(image, to_box, output, how);
   if (options.alpha) cut_holes(image, to_box, output, how);
 

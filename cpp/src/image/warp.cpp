@@ -31,7 +31,7 @@ class Warper {
     const ImageView source = interleaved_ ? view : readable(view, job);
     for (int c = 0; c < view.channels; ++c) {
       channels_.push_back(channel_of(source, c));
-      const bool clipped = options.interpolation == Interpolation::cubic;
+      const bool clipped = options.order == Interpolation::cubic;
       ranges_.push_back(clipped ? kernels::get().range(channels_[c]) : kernels::Range{});
     }
   }
@@ -39,8 +39,7 @@ class Warper {
   void fill(const Box& band, char* pixels, std::uint8_t* valid) const {
     const int channels = int(channels_.size()), rows = band.shape[1], cols = band.shape[2];
     const Matrix map = source_from_output_ * translation(to_point(band.corner));
-    const int order =
-        options_.interpolation == Interpolation::cubic ? 3 : int(options_.interpolation);
+    const int order = options_.order == Interpolation::cubic ? 3 : int(options_.order);
     if (interleaved_) {
       kernels::Resampling how{map.data(), order, 0.5, options_.fill, {}};
       how.interleaved = channels;
@@ -70,7 +69,7 @@ class Warper {
     return (view.channels == 3 || view.channels == 4) && view.strides[3] == 1 &&
            view.strides[2] == view.channels && view.grid.dims() == 2 && view.grid.shape[2] > 1 &&
            (view.type == PixelType::u8 || view.type == PixelType::f32) &&
-           options_.interpolation == Interpolation::linear && is_within_reach(view);
+           options_.order == Interpolation::linear && is_within_reach(view);
   }
 
   // Otherwise it needs adjacent columns.

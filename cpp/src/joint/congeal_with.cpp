@@ -14,8 +14,8 @@ CongealOptions as_congeal(const CongealWithOptions& options) {
   plain.model = options.model;
   plain.shape = options.shape;
   plain.init = options.init;
-  plain.bounds = {options.max_shift.value_or(Bounds::none), options.max_rotation,
-                  options.max_scale};
+  plain.set_bounds(
+      {options.max_shift.value_or(Bounds::none), options.max_rotation, options.max_scale});
   return plain;
 }
 
@@ -73,7 +73,7 @@ std::vector<Transform> transforms_of(const Shard& shard, const Frame& frame) {
 std::vector<Status> judge(const std::vector<ImageView>& items, CongealOptions options,
                           const Climb& climb, Stage& stage, const Frame& frame) {
   options.init = transforms_of(stage.shard, frame);
-  options.bounds = {};
+  options.set_bounds({});
   CongealResult check = congeal(items, options);
   std::vector<Matrix> poses;
   for (std::size_t i = 0; i < items.size(); ++i) {
@@ -98,7 +98,7 @@ CongealResult congeal_with(const std::vector<ImageView>& items, Scorer& scorer,
   require(options.max_rounds >= 1, "max_rounds must be at least 1");
   Job job(options.execution);
   const Frame frame = template_frame(template_grid(items, plain), plain);
-  if (!options.max_shift) plain.bounds.shift = longest_side(frame.grid()) / 3;
+  if (!options.max_shift) plain.max_shift = longest_side(frame.grid()) / 3;
   plain.execution = {options.execution.workers, [&](double) { job.reach(0); }};  // For Ctrl-C.
   Shard shard(items, plain, frame, job);
 

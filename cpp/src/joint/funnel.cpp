@@ -153,7 +153,7 @@ Alignments align_to_funnel(const std::vector<ImageView>& items, const Funnel& fu
   check_funnel(funnel);
   CongealOptions options;
   options.item_masks = given.item_masks, options.init = given.init;
-  options.bounds = {funnel.bounds[0], funnel.bounds[1], funnel.bounds[2]};
+  options.set_bounds({funnel.bounds[0], funnel.bounds[1], funnel.bounds[2]});
   options.lock = funnel.locked;
   require(!items.empty(), "there are no items to align");
   check_items(items, options);
@@ -170,7 +170,7 @@ Alignments align_to_funnel(const std::vector<ImageView>& items, const Funnel& fu
     stops.emplace_back(step, funnel, frame, codebook, job);
   Starts starts{options.init, options.init};
   if (funnel.scanner && options.init.empty()) starts = starts_against(funnel, items, options, job);
-  const Limits limits = limits_of(frame, options.bounds, stops.back().family);
+  const Limits limits = limits_of(frame, options, stops.back().family);
   std::vector<Tone> tones;
   for (std::size_t i = 0; i < funnel.tones.size(); i += 2)
     tones.push_back({funnel.tones[i], funnel.tones[i + 1]});

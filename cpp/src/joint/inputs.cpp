@@ -28,9 +28,9 @@ void check_items(const std::vector<ImageView>& items, const CongealOptions& opti
           " transforms for ", count, " items");
   require(!options.reference || std::size_t(*options.reference) < count,
           "reference must be the index of one of the ", count, " items");
-  require(options.bounds.shift >= 0, "max_shift must not be negative");
-  require(options.bounds.rotation >= 0, "max_rotation must not be negative");
-  require(options.bounds.scale >= 1, "max_scale is a ratio of at least 1, such as 1.2");
+  require(options.max_shift >= 0, "max_shift must not be negative");
+  require(options.max_rotation >= 0, "max_rotation must not be negative");
+  require(options.max_scale >= 1, "max_scale is a ratio of at least 1, such as 1.2");
   const int dims = items[0].grid.dims();
   for (std::size_t i = 0; i < count; ++i) {
     const std::string name = "item " + std::to_string(i);
@@ -110,14 +110,14 @@ Family family_of(const Grid& grid, const CongealOptions& options) {
 }
 
 bool is_bounded(const Bounds& bounds) {
-  return std::isfinite(std::min({bounds.shift, bounds.rotation, bounds.scale}));
+  return std::isfinite(std::min({bounds.max_shift, bounds.max_rotation, bounds.max_scale}));
 }
 
 Limits limits_of(const Frame& frame, const Bounds& bounds, const Family& family) {
   return {family.dims(),
-          bounds.shift / frame.radius(),
-          bounds.rotation * double(EIGEN_PI) / 180,
-          bounds.scale,
+          bounds.max_shift / frame.radius(),
+          bounds.max_rotation * double(EIGEN_PI) / 180,
+          bounds.max_scale,
           Matrix::Identity(),
           family.locked()};
 }

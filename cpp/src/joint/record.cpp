@@ -69,7 +69,7 @@ void complete_funnel(const Shard& shard, const Frame& frame, const CongealOption
   funnel.grid = frame.grid();
   funnel.channels = shard.input_channels();
   funnel.two_level = shard.two_level(), funnel.scanner = options.scanner;
-  funnel.bounds = {options.bounds.shift, options.bounds.rotation, options.bounds.scale};
+  funnel.bounds = {options.max_shift, options.max_rotation, options.max_scale};
   funnel.locked = locked_on(frame.grid(), options);
   for (const Tone& tone : shard.common_tones())
     funnel.tones.insert(funnel.tones.end(), {tone.offset, tone.scale});

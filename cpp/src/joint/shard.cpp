@@ -42,7 +42,7 @@ void Shard::for_each_item(double pixels, Body body) {
 Shard::Shard(const std::vector<ImageView>& inputs, const CongealOptions& options,
              const Frame& frame, Job& job)
     : items(inputs.size()),
-      limits(limits_of(frame, options.bounds, family_of(frame.grid(), options))),
+      limits(limits_of(frame, options, family_of(frame.grid(), options))),
       job_(job),
       reference_(options.reference),
       input_channels_(inputs[0].channels) {

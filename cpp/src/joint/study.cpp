@@ -49,7 +49,7 @@ Orienter::Found find(const Orienter& orienter, const Sketch& sketch) {
 
 // Bounds and locks are from the start, so a search would defeat them.
 bool may_search(const CongealOptions& options) {
-  return std::isinf(options.bounds.shift) && std::isinf(options.bounds.rotation) && !options.lock;
+  return std::isinf(options.max_shift) && std::isinf(options.max_rotation) && !options.lock;
 }
 
 /// Turns the scans to match one of them. The template then has the reference's pose in the world,

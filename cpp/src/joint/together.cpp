@@ -164,7 +164,7 @@ CongealResult fit_shard(Shard& shard, const Frame& frame, CongealOptions options
   const auto try_instead = [&](const CongealOptions& other) {
     std::vector<Matrix> poses;
     for (const Item& item : shard.items) poses.push_back(item.pose);
-    shard.start_over(limits_of(frame, other.bounds, family_of(frame.grid(), other)));
+    shard.start_over(limits_of(frame, other, family_of(frame.grid(), other)));
     CongealResult tried = fit_once(shard, frame, other, job);
     const bool failed = 2 * count_ok(result) <= poses.size();
     if (count_ok(tried) >= count_ok(result) &&

@@ -121,7 +121,7 @@ CongealResult join_parts(const Lead& lead, const std::vector<Part>& parts,
   gather(lead.sample, result);
   if (lead.sample.indices.empty()) {
     join_stretches(parts, options, result);
-  } else if (!options.reference && !is_bounded(options.bounds)) {
+  } else if (!options.reference && !is_bounded(options)) {
     reframe(mean_pose(result, options), result);
   }
   return result;

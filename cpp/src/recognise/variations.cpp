@@ -42,7 +42,7 @@ std::vector<Variation> congeal_class(const std::vector<ImageView>& members, bool
   }
   if (views.size() < kFewestMembers) return {};
   CongealOptions options;
-  options.bounds = kBounds;
+  options.set_bounds(kBounds);
   options.execution = kOneThread;
   const CongealResult result = congeal(views, options);
 

@@ -78,10 +78,10 @@ class Graph {
     options.init = {Transform(family_.dims()),
                     to_transform(link.first_from_second, family_.dims())};
     Job job(kOneThread);
-    options.bounds.rotation = kMostTurn;
+    options.max_rotation = kMostTurn;
     CongealResult fit = fit_onto(first.grid, {first, second}, options, job);
     if (fit.status[1] != Status::ok && !together(link.first, link.second)) {
-      options.bounds = {};
+      options.set_bounds({});
       fit = fit_onto(first.grid, {first, second}, options, job);
     }
     link.first_from_second = to_matrix(fit.transforms[1]), link.score = fit.scores[1];

@@ -74,9 +74,8 @@ int main_piece(const std::vector<int>& pieces, const CongealResult& result,
 // Bounds and locks are from each frame's start, which only the whole series relates it to.
 void confine(CongealResult& result, const Frame& frame, const CongealOptions& options) {
   const Family family = family_of(frame.grid(), options);
-  if (!is_bounded(options.bounds) && family.locked().empty()) return;
-  const Limits limits = limits_of(frame, options.bounds, family),
-               locks = limits_of(frame, {}, family);
+  if (!is_bounded(options) && family.locked().empty()) return;
+  const Limits limits = limits_of(frame, options, family), locks = limits_of(frame, {}, family);
   for (std::size_t i = 0; i < result.status.size(); ++i) {
     const Matrix free = locks.apply(frame.pose(result.starts[i], result.transforms[i]));
     const Matrix held = limits.apply(free);

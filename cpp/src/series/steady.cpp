@@ -48,7 +48,7 @@ std::optional<CongealResult> fit_if_steady(const std::vector<ImageView>& frames,
 
 void follow_excursions(const std::vector<ImageView>& frames, const CongealOptions& options,
                        Alignments& fit) {
-  if (is_bounded(options.bounds)) return;
+  if (is_bounded(options)) return;
   const std::size_t count = frames.size();
   const auto is_lost = [&](std::size_t i) { return fit.status[i] == Status::no_match; };
   for (std::size_t first = 0, end = 0; first < count; first = end + 1) {

@@ -68,7 +68,7 @@ def write_set(
         if result.motion:
             result.motion.save(folder / "motion.tsv")
             result.motion.plot().save(folder / "motion.png", compress_level=1)
-            centre = ", ".join(f"{value:.2f}" for value in result.motion.centre)
+            centre = ", ".join(f"{value:.2f}" for value in result.motion.center)
             console.note(f"the rotations in motion.tsv are about RAS ({centre}) mm")
     return _images.report_set(console, result, saved, options)
 
