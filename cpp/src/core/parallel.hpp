@@ -31,6 +31,12 @@ class Job {
   void parallel_for(std::ptrdiff_t count, double pixels,
                     const std::function<void(std::ptrdiff_t)>& body, Counts counts = Counts::no);
 
+  /// The same for two tasks.
+  template <class First, class Second>
+  void both(double pixels, const First& first, const Second& second) {
+    parallel_for(2, pixels, [&](std::ptrdiff_t i) { i == 0 ? first() : second(); });
+  }
+
   /// Records the fraction done, which never goes back.
   void reach(double fraction);
 

@@ -12,9 +12,9 @@ namespace congeal {
 namespace {
 
 // Pixels kept clear of an item's edge, beyond the rounding error of the resampler's floats.
-constexpr double margin = 0.01;
+constexpr double kMargin = 0.01;
 // Each cut shrinks the ellipsoid's sides by about 1 / (2 n (n + 1)), here e^-18 in all.
-constexpr int cuts = 1500;
+constexpr int kCuts = 1500;
 
 // A box, as its first (plane, row, col) and then its last.
 constexpr int n = 6;
@@ -50,7 +50,7 @@ void add_faces(const Shape& shape, const Transform& transform, std::vector<Wall>
   const double sign = std::copysign(1.0, project(transform, dims, {}));
   for (int axis = 0; axis < dims; ++axis) {
     for (const double inwards : {1.0, -1.0}) {
-      const double edge = inwards > 0 ? margin - 0.5 : shape[first + axis] - 0.5 - margin;
+      const double edge = inwards > 0 ? kMargin - 0.5 : shape[first + axis] - 0.5 - kMargin;
       const auto term = [&](int col) {
         return sign * inwards * (back(axis, col) - edge * back(dims, col));
       };
@@ -76,7 +76,7 @@ std::optional<Ends> largest_box(const std::vector<Wall>& walls, const Extent& bo
     axes[i][i] = std::sqrt(n) * (bounds.shape[i % 3] + 1) / 2;
   }
   std::optional<Ends> best;
-  for (int cut = 0; cut < cuts; ++cut) {
+  for (int cut = 0; cut < kCuts; ++cut) {
     Ends uphill, unit{};
     if (const Wall* wall = crossed(walls, box)) {
       uphill = wall->slope;

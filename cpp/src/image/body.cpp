@@ -5,13 +5,10 @@
 
 #include "core/median.hpp"
 #include "image/filter.hpp"
+#include "image/values.hpp"
 
 namespace congeal {
 namespace {
-
-using Values = Eigen::Map<Eigen::ArrayXf>;
-
-Values values_of(Image& image) { return {image.channel(0), image.lattice.size()}; }
 
 Image above(const Image& image, float threshold) {
   Image mask(image.lattice, 1, false);
@@ -20,9 +17,7 @@ Image above(const Image& image, float threshold) {
   return mask;
 }
 
-double area(const Image& mask) {
-  return Eigen::Map<const Eigen::ArrayXf>(mask.channel(0), mask.lattice.size()).sum();
-}
+double area(const Image& mask) { return values(mask).sum(); }
 
 /// Keeps the connected parts that are at least `share` of the largest.
 void keep_large_parts(Image& mask, double share) {
@@ -52,9 +47,9 @@ void keep_large_parts(Image& mask, double share) {
 
 /// The mask with its holes filled: all but the large parts of what it leaves out.
 Image filled(Image mask) {
-  values_of(mask) = 1 - values_of(mask);
+  values(mask) = 1 - values(mask);
   keep_large_parts(mask, 0.2);
-  values_of(mask) = 1 - values_of(mask);
+  values(mask) = 1 - values(mask);
   return mask;
 }
 
@@ -144,11 +139,11 @@ Image main_body(const Image& image) {
   Image mask = above(blur(filled(above(blur(tissue, 1.5), 0.25f)), 1.5), 0.72f);
   keep_large_parts(mask, 0.3);
   if (const double whole = area(mask);
-      (values_of(mask) * (1 - values_of(tissue))).sum() > kLeastGap * whole) {
+      (values(mask) * (1 - values(tissue))).sum() > kLeastGap * whole) {
     Image core = above(blur(brighter(kBright), 2), 0.93f);
     keep_large_parts(core, 0.4);
     core = above(blur(core, 3), 0.03f);
-    values_of(core) *= values_of(tissue);
+    values(core) *= values(tissue);
     core = filled(above(blur(core, 1), 0.5f));
     if (area(core) > kLeastCore * whole) mask = std::move(core);
   }

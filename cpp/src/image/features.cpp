@@ -7,6 +7,15 @@
 
 namespace congeal {
 
+Image mean_channel(Image colour) {
+  if (colour.channels == 1) return colour;
+  Image grey(colour.lattice, 1, colour.has_missing);
+  Eigen::VectorXf::Map(grey.channel(0), grey.size()).noalias() =
+      Eigen::MatrixXf::Map(colour.channel(0), grey.size(), colour.channels) *
+      Eigen::VectorXf::Constant(colour.channels, 1.0f / colour.channels);
+  return grey;
+}
+
 Image local_contrast(const Image& image, const Point& stretch) {
   constexpr double kFine = 0.7, kCoarse = 3;  // The band that is kept, as blurs in pixels.
   // Flat regions are not amplified past this share of the image's mean power.

@@ -5,6 +5,9 @@
 
 namespace congeal {
 
+/// The mean of the channels.
+Image mean_channel(Image colour);
+
 /// How many pixels away an image's edge still changes its local contrast noticeably.
 constexpr int kContrastReach = 8;
 

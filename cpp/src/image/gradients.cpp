@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/random.hpp"
+#include "image/values.hpp"
 #include "kernels/feature_kernels.hpp"
 
 namespace congeal {
@@ -42,9 +43,7 @@ Image edge_energies(const Image& image) {
     out = Image(image.lattice, flat ? 8 : 6, image.has_missing);
     kernels::features().orient(image.channel(c), image.lattice.shape.data(),
                                flat ? kInPlane : kInVolume, channels_of(out));
-    if (c)
-      std::transform(one.channel(0), one.channel(one.channels), sum.channel(0), sum.channel(0),
-                     std::plus<>());
+    if (c) values(sum) += values(one);
   }
   return sum;
 }

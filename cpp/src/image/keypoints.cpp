@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "image/features.hpp"
 #include "image/pyramid.hpp"
 #include "image/scale_space.hpp"
 #include "kernels/feature_kernels.hpp"
@@ -25,16 +26,6 @@ constexpr double kNearlySquare = 0.05;
 // Blobs are described in groups, each a task of about this many pixels' work.
 constexpr int kGroup = 64;
 constexpr double kGroupPixels = 5e4;
-
-// The mean of the channels, each taken to [0, 1].
-Image mean_channel(Image colour) {
-  if (colour.channels == 1) return colour;
-  Image grey(colour.lattice, 1, colour.has_missing);
-  Eigen::VectorXf::Map(grey.channel(0), grey.size()).noalias() =
-      Eigen::MatrixXf::Map(colour.channel(0), grey.size(), colour.channels) *
-      Eigen::VectorXf::Constant(colour.channels, 1.0f / colour.channels);
-  return grey;
-}
 
 // In square pixels, on a lattice whose frame is the view's indices.
 Image read_grey(const ImageView& view, const ImageView& mask, double most_pixels) {

@@ -6,6 +6,8 @@
 namespace congeal {
 
 inline Point to_point(const Shape& shape) { return Point(shape[0], shape[1], shape[2]); }
+/// The index of a grid's centre.
+inline Point middle_of(const Shape& shape) { return (to_point(shape) - Point::Ones()) / 2; }
 inline std::ptrdiff_t volume(const Shape& shape) {
   return std::ptrdiff_t{shape[0]} * shape[1] * shape[2];
 }

@@ -66,10 +66,12 @@ class Warper {
   }
 
   bool reads_interleaved(const ImageView& view) const {
-    return (view.channels == 3 || view.channels == 4) && view.strides[3] == 1 &&
-           view.strides[2] == view.channels && view.grid.dims() == 2 && view.grid.shape[2] > 1 &&
+    if (!is_within_reach(view) || (view.channels > 1 && view.strides[3] != 1)) return false;
+    if (options_.order == Interpolation::nearest) return true;
+    return (view.channels == 3 || view.channels == 4) && view.strides[2] == view.channels &&
+           view.grid.dims() == 2 && view.grid.shape[2] > 1 &&
            (view.type == PixelType::u8 || view.type == PixelType::f32) &&
-           options_.order == Interpolation::linear && is_within_reach(view);
+           options_.order == Interpolation::linear;
   }
 
   // Otherwise it needs adjacent columns.

@@ -8,6 +8,7 @@
 #include "core/require.hpp"
 #include "geometry/matrix.hpp"
 #include "image/view.hpp"
+#include "joint/inputs.hpp"
 #include "sensor/pattern.hpp"
 
 namespace congeal {
@@ -129,11 +130,10 @@ std::vector<AlignResult> align_many(const std::vector<MaskedImage>& sources,
     return align_images(sources, target, init, options);
   std::vector<AlignResult> results;
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    Execution part = options.execution;
-    if (part.progress)
-      part.progress = [&](double done) { options.execution.progress((i + done) / sources.size()); };
-    results.push_back(align_scan(sources[i], target, init.empty() ? nullptr : &init[i],
-                                 options.model.value_or(Model::affine), part));
+    const double count = double(sources.size());
+    results.push_back(align_scan(sources[i], target, start_of(init, i),
+                                 options.model.value_or(Model::affine),
+                                 part_of(options.execution, i / count, (i + 1) / count)));
   }
   return results;
 }

@@ -80,4 +80,11 @@ void Field::noise(const Field& other, Table& table) const {
   }
 }
 
+void fit_mean(std::vector<const float*> stack, Table& table, Job& job) {
+  if (stack.size() == 1) stack.push_back(stack[0]);  // A stack of one has no density.
+  Field field(table.samples, table.channels);
+  field.assign(stack, job);
+  field.fit(kernels::Density::uniform, table, job);
+}
+
 }  // namespace congeal

@@ -29,4 +29,7 @@ class Field {
   mutable Buffer sums_;
 };
 
+/// Makes the table that of the plain mean of some arrays over its samples.
+void fit_mean(std::vector<const float*> stack, Table& table, Job& job);
+
 }  // namespace congeal

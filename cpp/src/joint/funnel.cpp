@@ -62,22 +62,10 @@ struct Stop {
 // Looks for an item that the steps have not brought in, at half the size of the step that judges.
 class Finder {
  public:
-  Finder(const Stop& stop, Job& job)
-      : stop_(stop),
-        goal_(coarsen(template_of(stop.table))),
-        samples_(stop.samples.level() + 1, 2 * stop.samples.pixel(),
-                 Image(goal_.lattice, 0, false)),
-        table_(samples_, stop.family, goal_.channels, {stop.recipe.loss.fit_tone}) {
-    Image copy = read(goal_.view(), {}, goal_.lattice, {{}, goal_.lattice.shape},
-                      std::vector<Tone>(goal_.channels));
-    Patches(std::move(copy)).sample(samples_, Matrix::Identity(), table_.mean.data());
-    for (int c = 0; c < table_.channels; ++c)
-      std::copy_n(samples_.mask(), samples_.size(), &table_.weight[table_.start(c)]);
-    table_.differentiate(job);
-  }
+  Finder(const Stop& stop, Job& job) : Finder(stop, coarsen(template_of(stop.table), stop), job) {}
 
   Refined find(const Patches& fine, const Limits& limits, double good) const {
-    const Patches coarse(coarsen(fine.whole()));
+    const Patches coarse(coarsen(fine.whole(), stop_));
     Refined best;
     for (const double radians : {0.0, limits.radians}) {
       for (const Matrix& start : search_starts(table_, coarse.whole(), nullptr,
@@ -94,6 +82,13 @@ class Finder {
   }
 
  private:
+  Finder(const Stop& stop, Image goal, Job& job)
+      : stop_(stop),
+        samples_(stop.samples.level() + 1, 2 * stop.samples.pixel(), Image(goal.lattice, 0, false)),
+        table_(samples_, stop.family, goal.channels, {stop.recipe.loss.fit_tone}) {
+    table_.assign(Patches(std::move(goal)), job);
+  }
+
   static Image template_of(const Table& table) {
     Image image(table.samples.boxes()[0], table.channels, true);
     for (std::ptrdiff_t i = 0; i < image.size(); ++i)
@@ -101,14 +96,13 @@ class Finder {
     return image;
   }
   // Correlating grey levels would find the brightest part, and not the most alike.
-  Image coarsen(const Image& features) const {
-    Image half = halve(features, features.lattice.halving(2 * stop_.samples.pixel()));
-    const bool grey = stop_.recipe.features == Features::intensity && stop_.recipe.loss.fit_tone;
+  static Image coarsen(const Image& features, const Stop& stop) {
+    Image half = halve(features, features.lattice.halving(2 * stop.samples.pixel()));
+    const bool grey = stop.recipe.features == Features::intensity && stop.recipe.loss.fit_tone;
     return grey ? local_contrast(half) : std::move(half);
   }
 
   const Stop& stop_;
-  Image goal_;
   Samples samples_;
   Table table_;
 };
@@ -187,9 +181,9 @@ Alignments align_to_funnel(const std::vector<ImageView>& items, const Funnel& fu
   Alignments result{funnel.grid, std::vector<Transform>(count), std::vector<Transform>(count),
                     std::vector<Status>(count), std::vector<double>(count)};
   const auto align = [&](std::size_t i) {
-    const Transform* start = starts.turned.empty() ? nullptr : &starts.turned[i];
-    Item item(items[i], options.item_masks.empty() ? ImageView{} : options.item_masks[i],
-              frame.place(items[i].grid, start), inside_padding({items[i]}), tones, frame);
+    const Transform* start = start_of(starts.turned, i);
+    Item item(items[i], mask_of(options, i), frame.place(items[i].grid, start),
+              inside_padding({items[i]}), tones, frame);
     if (item.usable) pass(item, stops, funnel.standard, finder ? &*finder : nullptr, limits);
     result.starts[i] =
         start ? starts.before[i] : frame.transform(item.placement, Matrix::Identity());

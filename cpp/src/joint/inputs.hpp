@@ -12,6 +12,14 @@ void check_inputs(const std::vector<ImageView>& items, const CongealOptions& opt
 /// The same for one item or more.
 void check_items(const std::vector<ImageView>& items, const CongealOptions& options);
 
+/// An item's mask, which may have no data, and its start, which may be null.
+inline ImageView mask_of(const CongealOptions& options, std::size_t item) {
+  return options.item_masks.empty() ? ImageView{} : options.item_masks[item];
+}
+inline const Transform* start_of(const std::vector<Transform>& init, std::size_t item) {
+  return init.empty() ? nullptr : &init[item];
+}
+
 /// The reference's grid, or one of the given shape or the items' median one.
 Grid template_grid(const std::vector<ImageView>& items, const CongealOptions& options);
 

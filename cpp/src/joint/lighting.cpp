@@ -43,16 +43,13 @@ double residual_correlation(const float* a, const float* b, const float* mask, i
 }  // namespace
 
 bool evenly_lit(const Shard& shard, const Samples& samples, Job& job) {
-  std::vector<const Item*> members;
-  for (const Item& item : shard.items) {
-    if (item.member) members.push_back(&item);
-  }
-  const std::size_t tried = std::min(members.size(), kItemsTried);
+  const std::vector<const Item*> members = shard.some_members(kItemsTried);
+  const std::size_t tried = members.size();
   const int channels = members[0]->pyramid.channels(), size = samples.size();
   const Recipe grey(Features::intensity, Criterion::variance, false);
   std::vector<Buffer> values(tried);
   job.parallel_for(tried, 2.0 * channels * size, [&](std::size_t i) {
-    const Item& item = *members[i * members.size() / tried];
+    const Item& item = *members[i];
     values[i] = Buffer(std::ptrdiff_t{channels} * size);
     item.extract(samples, grey).sample(samples, item.pose, values[i].data());
   });

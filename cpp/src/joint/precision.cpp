@@ -47,13 +47,10 @@ Precision assess_precision(const Stage& stage, bool coarse) {
   const Table noise = noise_table(stage);
   const Constraint constraint(table, noise.hessian);
 
-  std::vector<const Item*> members;
-  for (const Item& item : stage.shard.items) {
-    if (item.member) members.push_back(&item);
-  }
-  std::vector<double> scatters(std::min(members.size(), kItemsTried));
+  const std::vector<const Item*> members = stage.shard.some_members(kItemsTried);
+  std::vector<double> scatters(members.size());
   stage.job.parallel_for(scatters.size(), double(table.start(table.channels)), [&](std::size_t i) {
-    const Item& item = *members[i * members.size() / scatters.size()];
+    const Item& item = *members[i];
     scatters[i] = item.descent.scatter(table, item.values, constraint.covariance);
   });
   // Drawn shapes differ by style and not by noise, so there all detail counts.

@@ -24,18 +24,14 @@ void sketch(const Shard& shard, const Frame& frame, Funnel& funnel) {
   const int level = frame.level_within(kSketchSide[grid.dims() - 2]);
   const Lattice lattice = frame.lattice(level);
   Eigen::ArrayXf sum = Eigen::ArrayXf::Zero(lattice.size()), one = sum;
-  std::size_t count = 0;
-  for (const Item& item : shard.items) {
-    if (!item.member || ++count > kSketchedItems) continue;
-    const Image image = item.pyramid.read(level);
-    const Matrix seen = item.pose * shard.limits.anchor.inverse() * lattice.frame_from_index;
+  for (const Item* item : shard.some_members(kSketchedItems)) {
+    const Image image = item->pyramid.read(level);
+    const Matrix seen = item->pose * shard.limits.anchor.inverse() * lattice.frame_from_index;
     sample(image, 0, image.lattice.frame_from_index.inverse() * seen, lattice.shape, 0, one.data());
     sum += (one == one).select(one, 0);
   }
   funnel.sketch.assign(sum.begin(), sum.end());
-  funnel.sketch_grid.shape = lattice.shape;
-  funnel.sketch_grid.world_from_index =
-      grid.world_from_index * frame.transform(lattice.frame_from_index, Matrix::Identity());
+  funnel.sketch_grid = frame.grid_of(lattice);
 }
 
 }  // namespace

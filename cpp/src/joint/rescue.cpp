@@ -42,10 +42,7 @@ struct Goal {
       items[i]->extract(samples, recipe).sample(samples, items[i]->pose, own.data());
       stack[i] = own.data();
     });
-    if (stack.size() == 1) stack.push_back(stack[0]);  // A stack of one has no density.
-    Field field(samples, table.channels);
-    field.assign(stack, stage.job);
-    field.fit(kernels::Density::uniform, table, stage.job);
+    fit_mean(stack, table, stage.job);
   }
 };
 

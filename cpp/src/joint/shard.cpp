@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/median.hpp"
+#include "core/pick.hpp"
 #include "image/defects.hpp"
 #include "image/features.hpp"
 #include "joint/inputs.hpp"
@@ -48,14 +49,11 @@ Shard::Shard(const std::vector<ImageView>& inputs, const CongealOptions& options
       input_channels_(inputs[0].channels) {
   const double pixels = double(frame.grid().size()) * inputs[0].channels;
   const std::optional<Box> inside = inside_padding(inputs);
-  const auto mask = [&](std::size_t i) {
-    return options.item_masks.empty() ? ImageView{} : options.item_masks[i];
-  };
   if (options.features == Features::bins || options.features == Features::given) {
     std::vector<std::vector<Tone>> tones(items.size());
     job.parallel_for(items.size(), pixels / 4, [&](std::size_t i) {
       const Box box = inside.value_or(Box{{}, inputs[i].grid.shape});
-      tones[i] = unit_tones(crop(inputs[i], box), crop(mask(i), box));
+      tones[i] = unit_tones(crop(inputs[i], box), crop(mask_of(options, i), box));
     });
     common_tones_ = median_tones(tones);
   }
@@ -63,9 +61,8 @@ Shard::Shard(const std::vector<ImageView>& inputs, const CongealOptions& options
   std::vector<double> greynesses(items.size(), NAN);
   const std::size_t stride = (items.size() + kGreynessItems - 1) / kGreynessItems;
   job.parallel_for(items.size(), 2 * pixels + kItemOverhead, [&](std::size_t i) {
-    const Transform* start = options.init.empty() ? nullptr : &options.init[i];
-    items[i] = {inputs[i], mask(i),       frame.place(inputs[i].grid, start),
-                inside,    common_tones_, frame};
+    const Matrix start = frame.place(inputs[i].grid, start_of(options.init, i));
+    items[i] = {inputs[i], mask_of(options, i), start, inside, common_tones_, frame};
     if (items[i].usable && i % stride == 0)
       greynesses[i] = greyness(items[i].pyramid.read_sparsely());
   });
@@ -90,6 +87,14 @@ std::vector<const float*> Shard::members(std::size_t first, std::size_t step) co
   return values;
 }
 
+std::vector<const Item*> Shard::some_members(std::size_t most) const {
+  std::vector<const Item*> all;
+  for (const Item& item : items) {
+    if (item.member) all.push_back(&item);
+  }
+  return a_few(all, most);
+}
+
 double Shard::median_score() const {
   std::vector<double> scores;
   for (const Item& item : items) scores.push_back(item.usable ? item.agreement.score : NAN);
@@ -98,15 +103,11 @@ double Shard::median_score() const {
 
 Codebook Shard::learn_codebook(const Samples& samples, int clusters) {
   constexpr std::size_t kEnough = 24;
-  std::vector<const Item*> usable;
-  for (const Item& item : items) {
-    if (item.usable) usable.push_back(&item);
-  }
-  std::vector<Image> descriptors(std::min(usable.size(), kEnough));
+  const std::vector<const Item*> some = some_members(kEnough);
+  std::vector<Image> descriptors(some.size());
   job_.parallel_for(descriptors.size(), 50.0 * samples.size(), [&](std::size_t i) {
     const Recipe recipe(Features::sift, Criterion::entropy, false);
-    descriptors[i] =
-        std::move(usable[i * usable.size() / descriptors.size()]->extract(samples, recipe).whole());
+    descriptors[i] = std::move(some[i]->extract(samples, recipe).whole());
   });
   return Codebook::learn(descriptors, clusters);
 }

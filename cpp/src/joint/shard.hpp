@@ -36,6 +36,8 @@ class Shard {
   int channels() const { return channels_; }
   /// The members' values at the samples: all, or every `step`-th from the `first`.
   std::vector<const float*> members(std::size_t first = 0, std::size_t step = 1) const;
+  /// Up to `most` of the members, evenly spread.
+  std::vector<const Item*> some_members(std::size_t most) const;
   /// Of the usable items' agreements.
   double median_score() const;
 

@@ -1,8 +1,10 @@
 #include "joint/study.hpp"
 
 #include "core/median.hpp"
+#include "core/pick.hpp"
 #include "geometry/poses.hpp"
 #include "image/filter.hpp"
+#include "image/values.hpp"
 #include "joint/inputs.hpp"
 #include "solve/orient.hpp"
 
@@ -11,12 +13,6 @@ namespace {
 
 // So many items are enough to choose a leader among, or to draw a mask from.
 constexpr std::size_t kFew = 5;
-
-std::vector<std::size_t> a_few(const std::vector<std::size_t>& all) {
-  std::vector<std::size_t> few(std::min(all.size(), kFew));
-  for (std::size_t k = 0; k < few.size(); ++k) few[k] = all[k * all.size() / few.size()];
-  return few;
-}
 
 bool same_grid(const Grid& a, const Grid& b) {
   return a.shape == b.shape &&
@@ -61,7 +57,7 @@ Layout orient(const std::vector<Sketch>& sketches, const std::vector<std::size_t
   std::vector<Orienter::Found> best(sketches.size(), {Matrix::Identity(), 0});
   double usual = 0;
   // The first scan may be the one that does not belong.
-  for (const std::size_t leader : a_few(usable)) {
+  for (const std::size_t leader : a_few(usable, kFew)) {
     const Orienter orienter(sketches[leader], options.model, dims);
     std::vector<Orienter::Found> found = best;
     std::vector<double> scores(sketches.size(), NAN);
@@ -131,9 +127,8 @@ Grid grid_around(const std::vector<ImageView>& items, const std::vector<Sketch>&
                         (box.sizes().array() + 2 * kMargin * median(radii)).matrix();
   Grid grid;
   for (int a = 3 - dims; a < 3; ++a) grid.shape[a] = int(std::min(lengths[a] + 2, 1e9));
-  grid.world_from_index = to_transform(
-      translation(box.center()) * axes * translation((Point::Ones() - to_point(grid.shape)) / 2),
-      dims);
+  grid.world_from_index =
+      to_transform(translation(box.center()) * axes * translation(-middle_of(grid.shape)), dims);
   return grid;
 }
 
@@ -141,7 +136,7 @@ Grid grid_around(const std::vector<ImageView>& items, const std::vector<Sketch>&
 /// too: there the skull and scalp, whose thickness varies, would pull against the brain.
 std::vector<std::uint8_t> body_mask(const std::vector<Sketch>& sketches, const Layout& layout,
                                     const Grid& grid, Job& job) {
-  const std::vector<std::size_t> few = a_few(layout.members);
+  const std::vector<std::size_t> few = a_few(layout.members, kFew);
   constexpr double kMost = 0.7, kHalf = 0.5;
   const Lattice full{grid.shape, to_matrix(grid.world_from_index)};
   const Lattice coarse = full.reduce(sketches[few[0]].radius / 19);
@@ -161,9 +156,7 @@ std::vector<std::uint8_t> body_mask(const std::vector<Sketch>& sketches, const L
         (layout.places[few[k]] * body.lattice.frame_from_index).inverse() * coarse.frame_from_index,
         coarse.shape, 0, bodies[k].channel(0));
   });
-  for (std::size_t k = 1; k < bodies.size(); ++k)
-    std::transform(bodies[k].channel(0), bodies[k].channel(1), bodies[0].channel(0),
-                   bodies[0].channel(0), std::plus<>());
+  for (std::size_t k = 1; k < bodies.size(); ++k) values(bodies[0]) += values(bodies[k]);
   Buffer shares(full.size());
   sample(blur(bodies[0], 1), 0, coarse.frame_from_index.inverse() * full.frame_from_index,
          full.shape, 0, shares.data());
@@ -182,9 +175,8 @@ std::vector<std::uint8_t> body_mask(const std::vector<Sketch>& sketches, const L
 Study::Study(const std::vector<ImageView>& items, const CongealOptions& options, Job& job)
     : grid(template_grid(items, options)), before(options.init), starts(options.init) {
   std::vector<Sketch> sketches(items.size());
-  job.parallel_for(std::ptrdiff_t(items.size()), double(grid.size()), [&](std::ptrdiff_t i) {
-    sketches[i] = {items[i], options.item_masks.empty() ? ImageView{} : options.item_masks[i]};
-  });
+  job.parallel_for(std::ptrdiff_t(items.size()), double(grid.size()),
+                   [&](std::ptrdiff_t i) { sketches[i] = {items[i], mask_of(options, i)}; });
   Layout layout;
   for (std::size_t i = 0; i < items.size(); ++i) {
     if (!sketches[i].is_blank()) layout.members.push_back(i);
@@ -206,7 +198,7 @@ Study::Study(const std::vector<ImageView>& items, const CongealOptions& options,
       grid = grid_around(items, sketches, layout);
     if (options.shape && !options.reference && !options.mask) {
       const Matrix world = to_matrix(grid.world_from_index);
-      const Point middle = map_point(world, (to_point(grid.shape) - Point::Ones()) / 2);
+      const Point middle = map_point(world, middle_of(grid.shape));
       grid.world_from_index = to_transform(translation(centre - middle) * world, grid.dims());
     }
     const Matrix index_from_world = to_matrix(grid.world_from_index).inverse();
@@ -239,7 +231,7 @@ Starts starts_against(const Funnel& funnel, const std::vector<ImageView>& items,
       to_matrix(funnel.grid.world_from_index).inverse() * translation(mean.centre);
   Starts starts{std::vector<Transform>(items.size()), std::vector<Transform>(items.size())};
   job.parallel_for(items.size(), 1e6, [&](std::size_t i) {
-    const Sketch sketch(items[i], options.item_masks.empty() ? ImageView{} : options.item_masks[i]);
+    const Sketch sketch(items[i], mask_of(options, i));
     const bool searched = may_search(options) && !sketch.is_blank();
     const Matrix pose = searched ? find(orienter, sketch).pose : Matrix::Identity();
     const Matrix centred = translation(-sketch.centre) * to_matrix(items[i].grid.world_from_index);

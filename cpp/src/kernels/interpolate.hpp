@@ -2,34 +2,30 @@
 // worked out before any pixel is read, so that the reads do not wait on arithmetic.
 #pragma once
 
-#include "kernels/lanes.hpp"
+#include "kernels/chart.hpp"
 
 namespace congeal::kernels {
 namespace {
 
-constexpr int kStrip = 256;
-
 /// An image seen from one of its pixels, and a strip of positions in it. The methods give the
 /// values at one vector of positions, from the i-th on.
 template <class T, int Dims>
-struct Sampler {
+struct Sampler : Surroundings {
   static constexpr int kWidth = kLanesOf<T>;
-  static constexpr int kRows = 1 << (Dims - 1);  // The rows that a cell touches.
+  static constexpr int kRows = 1 << (Dims - 1);      // The rows that a cell touches.
+  static constexpr int kPlanes = Dims == 2 ? 1 : 4;  // Those that a cubic touches.
+  static constexpr bool kIsPacked = kFitsFloat<T> && sizeof(T) <= 2;
   using Real = std::conditional_t<kFitsFloat<T>, float, double>;
   using Reals = Vector<Real, kWidth>;
   using Indices = Vector<int, kWidth>;
 
-  /// Pixels from `first` (<= 0) to `last` exist; positions start at 0.
   const T* pixels;
-  int first[3], last[3], strides[3];
-
   /// A position is a cell's first corner plus a fraction in [0, 1]; `offsets` locates that corner.
   alignas(64) int cells[3][kStrip], offsets[kStrip];
   alignas(64) Real fractions[3][kStrip];
   /// For linear(): each row's two pixels, side by side.
-  using Staged = std::conditional_t<sizeof(T) <= 2, std::int32_t, Pair<T>>;
-  /// For cubic_staged(), in 2-D: the same for the left and the right half of four rows.
-  alignas(64) Staged staged[8][kStrip];
+  using Staged = std::conditional_t<kIsPacked, std::int32_t, Pair<T>>;
+  alignas(64) Staged staged[kRows][kStrip];
 
   Indices cell(int axis, int i) const { return load<Indices>(&cells[axis][i]); }
   Reals fraction(int axis, int i) const { return load<Reals>(&fractions[axis][i]); }
@@ -65,23 +61,16 @@ struct Sampler {
     return [this, i](int axis) { return fraction(axis, i); };
   }
 
-  Vector<T, kWidth> nearest(int i) const {
-    Indices at = load<Indices>(offsets + i);
-    for (int a = 3 - Dims; a < 3; ++a)
-      at = convert_lanes<Indices>(fraction(a, i) < Real(0.5)) ? at : at + strides[a];
-    return gather<kWidth>(pixels, at);
-  }
-
   static Staged two_from(const T* left) {
     // Little-endian, as unpack() expects.
-    return load<std::conditional_t<sizeof(T) == 1, std::uint16_t, Staged>>(left);
+    return load<std::conditional_t<kIsPacked && sizeof(T) == 1, std::uint16_t, Staged>>(left);
   }
-  Pair<Reals> staged_pairs(int row, int i) const {
-    if constexpr (sizeof(T) > 2) {
-      return {every_other<0, T, kWidth>(&staged[row][i]),
-              every_other<1, T, kWidth>(&staged[row][i])};
+  static Pair<Reals> pairs_in(const Staged* pairs) {
+    if constexpr (kIsPacked) {
+      return unpack<T>(load<Ints>(pairs));
     } else {
-      return unpack<T>(load<Ints>(&staged[row][i]));
+      return {to_reals(every_other<0, T, kWidth>(pairs)),
+              to_reals(every_other<1, T, kWidth>(pairs))};
     }
   }
 
@@ -98,7 +87,7 @@ struct Sampler {
 
   /// After stage(i).
   Reals linear(int i) const {
-    return mix_rows(fractions_at(i), [&](int row) { return staged_pairs(row, i); });
+    return mix_rows(fractions_at(i), [&](int row) { return pairs_in(&staged[row][i]); });
   }
 
   /// For an image of any shape, reading no pixel but the corners themselves.
@@ -157,36 +146,41 @@ struct Sampler {
     }
   }
 
-  /// Whether the 4 x 4 pixels around each of these 2-D positions all exist.
+  /// Whether the 4 pixels along each axis around each of these positions all exist.
   bool is_inner(int i) const {
     int misses = 0;
-    for (int a = 1; a < 3; ++a) {
+    for (int a = 3 - Dims; a < 3; ++a) {
       for (int k = i; k < i + kWidth; ++k)
         misses |= (cells[a][k] - 1 - first[a]) | (last[a] - 2 - cells[a][k]);
     }
     return misses >= 0;
   }
 
-  /// As stage(), for inner positions.
-  void stage_cubic(int i) {
-    const T* corner = pixels - strides[1] - 1;
-    const ptrdiff_t stride = strides[1];
-    for (int k = i; k < i + kWidth; ++k) {
-      const T* from = corner + opaque(offsets[k]);
-      for (int half = 0; half < 8; ++half)
-        staged[half][k] = two_from(from + half / 2 * stride + half % 2 * 2);
-    }
-  }
-
-  /// After stage_cubic(i).
+  /// As cubic(), for inner positions, whose pixels are staged as for linear().
   template <bool Spline>
-  Reals cubic_staged(int i) const {
-    Reals rows[4];
-    for (int row = 0; row < 4; ++row) {
-      const Pair<Reals> a = staged_pairs(2 * row, i), b = staged_pairs(2 * row + 1, i);
-      rows[row] = through<Spline>({a.left, a.right, b.left, b.right}, fraction(2, i));
+  Reals inner_cubic(int i) const {
+    const ptrdiff_t stride = strides[1];
+    alignas(64) Staged halves[kPlanes][4][2][kWidth];  // The left and the right of each row.
+    for (int plane = 0; plane < kPlanes; ++plane) {
+      const T* corner = pixels + (Dims == 3 ? (plane - 1) * ptrdiff_t{strides[0]} : 0) - stride - 1;
+      for (int k = 0; k < kWidth; ++k) {
+        const T* from = corner + opaque(offsets[i + k]);
+        for (int row = 0; row < 4; ++row) {
+          halves[plane][row][0][k] = two_from(from + row * stride);
+          halves[plane][row][1][k] = two_from(from + row * stride + 2);
+        }
+      }
     }
-    return through<Spline>(rows, fraction(1, i));
+    Reals planes[4], rows[4];
+    for (int plane = 0; plane < kPlanes; ++plane) {
+      for (int row = 0; row < 4; ++row) {
+        const Pair<Reals> a = pairs_in(halves[plane][row][0]), b = pairs_in(halves[plane][row][1]);
+        rows[row] = through<Spline>({a.left, a.right, b.left, b.right}, fraction(2, i));
+      }
+      planes[plane] = through<Spline>(rows, fraction(1, i));
+    }
+    if constexpr (Dims == 2) return planes[0];
+    return through<Spline>(planes, fraction(0, i));
   }
 
   template <bool Spline>

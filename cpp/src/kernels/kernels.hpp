@@ -51,8 +51,9 @@ struct Resampling {
   /// So many channels of floats share the positions. Each follows the last by these steps.
   int channels = 1;
   std::ptrdiff_t source_step = 0, target_step = 0;
-  /// Or 3 or 4 channels are interleaved, in source and target: of bytes or floats, in one plane of
-  /// two columns or more, under linear interpolation. The target's strides still count pixels.
+  /// Or so many channels are interleaved, in source and target, whose strides still count pixels.
+  /// Unless the order is 0, they are 3 or 4 of bytes or floats, in one plane of two columns or
+  /// more, under linear interpolation.
   int interleaved = 1;
 };
 
@@ -102,7 +103,7 @@ struct Activations {
 };
 
 struct Kernels {
-  /// The source needs a column stride of 1, and offsets that fit in 31 bits.
+  /// The source needs offsets that fit in 31 bits and, unless the order is 0, adjacent columns.
   void (*resample)(const Source&, const Resampling&, const Target&);
 
   /// The range of the finite pixels; low > high if there are none.

@@ -83,9 +83,7 @@ constexpr bool kFitsFloat = std::is_same_v<T, float> || std::is_same_v<T, std::u
 
 /// How many pixels of a type are handled at once.
 template <class T>
-constexpr int kLanesOf = kFitsFloat<T>               ? kLanes
-                         : std::is_same_v<T, double> ? (kLanes + 1) / 2
-                                                     : 1;
+constexpr int kLanesOf = kFitsFloat<T> ? kLanes : (kLanes + 1) / 2;
 
 /// The same value in every lane.
 template <class V, class T>

@@ -1,6 +1,8 @@
 // Passes over the caller's pixels, in whatever type and layout they come.
 #pragma once
 
+#include <limits>
+
 #include "kernels/lanes.hpp"
 
 namespace congeal::kernels {
@@ -9,6 +11,14 @@ namespace {
 template <class T>
 bool is_finite(T value) {
   return value - value == 0;
+}
+
+/// The nearest value of type T.
+template <class T>
+T to_pixel(double value) {
+  if constexpr (std::is_floating_point_v<T>) return T(value);
+  constexpr T kLowest = std::numeric_limits<T>::min(), kHighest = std::numeric_limits<T>::max();
+  return value >= double(kHighest) ? kHighest : T(max(floor(value + 0.5), double(kLowest)));
 }
 
 /// Calls body(step), with the step a constant where it is a common one, so that loops vectorise.

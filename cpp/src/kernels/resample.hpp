@@ -1,6 +1,7 @@
 // The one resampler, for fitting and for output.
 #pragma once
 
+#include "kernels/nearest.hpp"
 #include "kernels/tile.hpp"
 
 namespace congeal::kernels {
@@ -31,7 +32,9 @@ void fill_tiles(const Source& source, const Resampling& how, const Target& targe
       const int corner[] = {area.plane, row, col};
       const Area tile{area.plane, row, min(row + kTileRows, area.bottom), col,
                       min(col + kStrip, area.right)};
-      Tile<T, Dims>(source, how, part_of<T>(target, tile, how.interleaved), corner).fill();
+      const Target part = part_of<T>(target, tile, how.interleaved);
+      how.order == 0 ? pick_nearest<T, Dims>(source, how, part, corner)
+                     : Tile<T, Dims>(source, how, part, corner).fill();
     }
   }
 }
@@ -91,15 +94,13 @@ void resample_as(const Source& source, const Resampling& how, const Target& targ
   const int rows = target.shape[1], cols = target.shape[2];
   for (int z = 0; z < target.shape[0]; ++z) {
     Area done{z, 0, 0, 0, 0};
-    if constexpr (kFitsFloat<T> || std::is_same_v<T, double>) {
-      if (how.order == 1 && is_shift(how.source_from_target)) {
-        Source from = source;
-        Target to = target;
-        for (int c = 0; c < how.channels; ++c) {
-          from.data = static_cast<const T*>(source.data) + c * how.source_step;
-          to.data = static_cast<T*>(target.data) + c * how.target_step;
-          done = fill_shifted<T, Dims>(from, how.source_from_target, to, z);
-        }
+    if (how.order == 1 && is_shift(how.source_from_target)) {
+      Source from = source;
+      Target to = target;
+      for (int c = 0; c < how.channels; ++c) {
+        from.data = static_cast<const T*>(source.data) + c * how.source_step;
+        to.data = static_cast<T*>(target.data) + c * how.target_step;
+        done = fill_shifted<T, Dims>(from, how.source_from_target, to, z);
       }
     }
     const Area around[] = {{z, 0, done.top, 0, cols},

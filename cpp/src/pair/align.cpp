@@ -30,7 +30,8 @@ std::vector<AlignResult> align_each(const std::vector<MaskedImage>& sources,
   const int dims = target.image.grid.dims();
   const DirectAligner direct(target,
                              options.model.value_or(dims == 2 ? Model::homography : Model::affine),
-                             options.network ? *options.network : Network::shipped());
+                             options.network ? *options.network : Network::shipped(),
+                             {sources.size() == 1 ? options.execution.workers : 1, {}});
   const KeypointAligner keypoints(direct);
   std::vector<AlignResult> results(sources.size());
   Job job(options.execution);

@@ -6,25 +6,32 @@ namespace congeal {
 namespace {
 
 constexpr double kTolerance = 0.1;  // In a level's pixels.
+// The network takes about as long as a pass over this many pixels.
+constexpr double kNetworkPixels = 1e5;
 
 }  // namespace
 
-const Patches& Cascade::features(std::size_t k) {
-  while (features_.size() <= k)
-    features_.emplace_back(reference_.features(moving_, method, int(features_.size()), pose_));
-  return features_[k];
+Cascade::Cascade(const Reference& reference, const Picture& moving, Method kind, const Matrix& pose)
+    : method(kind), reference_(reference) {
+  const auto see = [&] {
+    for (Image& level : reference.features(moving, method, pose))
+      features_.emplace_back(std::move(level));
+  };
+  Job(reference.execution).both(method == Method::clkn ? kNetworkPixels : 0, see, [&] {
+    reference.coarse(method);
+  });
 }
 
-Refined Cascade::fit(std::size_t k, Refined start, double tolerance) {
-  return refine(features(k), std::move(start), reference_.coarse(method)[k]->table, nullptr,
+Refined Cascade::fit(std::size_t k, Refined start, double tolerance) const {
+  return refine(features_[k], std::move(start), reference_.coarse(method)[k]->table, nullptr,
                 {reference_.family.dims()}, tolerance);
 }
 
-std::vector<Matrix> Cascade::search(const std::vector<Matrix>& guesses, std::size_t count) {
-  return search_starts(coarsest(), features(0).whole(), nullptr, guesses, count);
+std::vector<Matrix> Cascade::search(const std::vector<Matrix>& guesses, std::size_t count) const {
+  return search_starts(coarsest(), features_[0].whole(), nullptr, guesses, count);
 }
 
-Refined Cascade::enter(const Matrix& start) {
+Refined Cascade::enter(const Matrix& start) const {
   static const std::vector<Model> kStaging{Model::translation, Model::affine};
   const Family& family = reference_.family;
   Matrix pose = start;
@@ -35,7 +42,7 @@ Refined Cascade::enter(const Matrix& start) {
   return fit(0, {pose}, kTolerance);
 }
 
-Matrix Cascade::follow(Matrix pose) {
+Matrix Cascade::follow(Matrix pose) const {
   for (std::size_t k = 1; k < reference_.coarse(method).size(); ++k)
     pose = fit(k, {pose}, kTolerance).pose;
   return pose;

@@ -23,6 +23,8 @@ constexpr std::size_t kSearched = 8, kFollowed = 3;
 
 // Poses nearer than this, in a level's pixels, are one.
 constexpr double kSamePose = 0.5;
+// Entering one start takes about as long as a pass over this many pixels.
+constexpr double kEntryPixels = 3e4;
 
 // The RMS distance between two poses, in a table's pixels.
 double distance(const Table& table, const Matrix& a, const Matrix& b) {
@@ -34,7 +36,8 @@ double distance(const Table& table, const Matrix& a, const Matrix& b) {
 class Judge {
  public:
   Judge(const Reference& reference, const Picture& moving)
-      : table_(reference.intensity()[0]->table),
+      : job_(reference.execution),
+        table_(reference.intensity()[0]->table),
         grey_(moving.intensity(table_.samples, Matrix::Identity(), moving.tones)) {}
 
   Coarse best;
@@ -42,9 +45,10 @@ class Judge {
   bool is_fair() const { return reaches(kFairScore, kFairSignal); }
 
   // Enters every start, and follows the best few that differ. Returns whether the search can end.
-  bool attempt(Cascade& cascade, const std::vector<Matrix>& starts) {
-    std::vector<Refined> entered;
-    for (const Matrix& start : starts) entered.push_back(cascade.enter(start));
+  bool attempt(const Cascade& cascade, const std::vector<Matrix>& starts) {
+    std::vector<Refined> entered(starts.size());
+    job_.parallel_for(starts.size(), kEntryPixels,
+                      [&](std::size_t i) { entered[i] = cascade.enter(starts[i]); });
     std::stable_sort(entered.begin(), entered.end(), [](auto& a, auto& b) {
       return a.agreement.evidence() > b.agreement.evidence();
     });
@@ -95,7 +99,7 @@ class Judge {
     const double to_beat =
         best.check ? merit(best.fit.agreement, best.check->constraint.weakest_signal) : -HUGE_VAL;
     if (merit(fit.agreement, 1) <= to_beat) return fit.pose;
-    const Check check = polish(table_, grey_, fit, kTolerance);
+    const Check check = polish(table_, grey_, fit, kTolerance, job_);
     if (merit(fit.agreement, check.constraint.weakest_signal) > to_beat)
       best = {fit, check, method};
     return fit.pose;
@@ -106,6 +110,7 @@ class Judge {
            best.check->constraint.weakest_signal > signal;
   }
 
+  Job job_;
   const Table& table_;
   const Patches grey_;
 };
@@ -114,36 +119,38 @@ class Judge {
 
 std::optional<Coarse> find_pose(const Reference& reference, const Picture& moving, Method method,
                                 const Rival& rival) {
-  Cascade pixels(reference, moving, Method::lk), learned(reference, moving, Method::clkn);
   const bool can_learn = reference.network_input >= 0 && method != Method::lk;
-  Cascade& strong = can_learn ? learned : pixels;
   const bool both = can_learn && method == Method::automatic;
+  const Method strongest = can_learn ? Method::clkn : Method::lk;
   const Family& family = reference.family;
   const std::vector<Matrix> start{Matrix::Identity()};
 
   Judge judge(reference, moving);
-  const auto search = [&](Cascade& cascade, const std::vector<Matrix>& guesses) {
+  const auto search = [&](const Cascade& cascade, const std::vector<Matrix>& guesses) {
     return judge.attempt(cascade, cascade.search(guesses, kSearched));
   };
   // With features made anew, of the image as it looks under a pose.
   const auto look_again = [&] {
-    Cascade anew(reference, moving, strong.method, judge.best.fit.pose);
+    const Cascade anew(reference, moving, strongest, judge.best.fit.pose);
     return judge.attempt(anew, {judge.best.fit.pose});
   };
   const auto search_distorted = [&](const Matrix& pose) {
-    Cascade anew(reference, moving, strong.method, pose);
+    const Cascade anew(reference, moving, strongest, pose);
     return judge.attempt(anew, anew.search({pose}, kFollowed));
   };
 
   // From the cheapest and likeliest to the dearest. Each returns whether the search can end.
   if (method != Method::clkn && judge.attempt_start()) return judge.best;
   if (method == Method::features) return judge.best;
-  if (both && judge.attempt(pixels, start)) return judge.best;
+  std::optional<Cascade> pixels;
+  if (both && judge.attempt(pixels.emplace(reference, moving, Method::lk), start))
+    return judge.best;
+  const Cascade strong(reference, moving, strongest);
   if (judge.attempt(strong, start) || judge.attempt_repeats()) return judge.best;
   if (search(strong, near_guesses(family)) || look_again()) return judge.best;
   if (rival && !judge.is_fair() && rival()) return {};
   if (judge.attempt(strong, scattered_starts(family))) return judge.best;
-  if (both && search(pixels, near_guesses(family))) return judge.best;
+  if (both && search(*pixels, near_guesses(family))) return judge.best;
   if (search(strong, rotations(family, EIGEN_PI))) return judge.best;
   for (const Matrix& pose : strong_distortions(family)) {
     if (search_distorted(pose)) return judge.best;

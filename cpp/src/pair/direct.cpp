@@ -22,10 +22,18 @@ double relative_size(const Grid& source, const Grid& target, const Transform* in
 // From the moving image to the reference.
 AlignResult align_to(const Reference& reference, const MaskedImage& input, const Transform* init,
                      Method method, const Rival& rival) {
-  const Picture moving(input, reference.frame, reference.frame.place(input.image.grid, init));
+  const Matrix start = reference.frame.place(input.image.grid, init);
+  std::optional<Picture> picture;
+  Job(reference.execution)
+      .both(
+          2.0 * input.image.grid.size(), [&] { picture.emplace(input, reference.frame, start); },
+          [&] {
+            if (reference.picture().usable()) reference.intensity();
+          });
+  const Picture& moving = *picture;
   AlignResult result;
   result.status = Status::underconstrained;
-  if (!reference.picture.usable() || !moving.usable()) return result;
+  if (!reference.picture().usable() || !moving.usable()) return result;
   const std::optional<Coarse> coarse = find_pose(reference, moving, method, rival);
   if (!coarse) return {};
   result = finish_pose(reference, moving, *coarse);
@@ -40,12 +48,12 @@ AlignResult DirectAligner::align(const MaskedImage& source, const Transform* sta
                                  const Rival& rival) const {
   const Grid& grid = target.image.grid;
   if (relative_size(source.image.grid, grid, start) >= kSmallShare) {
-    std::call_once(once_, [&] { shared_.emplace(target, model, network); });
+    std::call_once(once_, [&] { shared_.emplace(target, model, network, execution); });
     return align_to(*shared_, source, start, method, rival);
   }
   const Transform back = start ? start->inverse() : Transform(grid.dims());
   AlignResult result =
-      align_to({source, model, network}, target, start ? &back : nullptr, method, rival);
+      align_to({source, model, network, execution}, target, start ? &back : nullptr, method, rival);
   if (result.transform) result.transform = result.transform->inverse();
   return result;
 }

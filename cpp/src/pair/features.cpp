@@ -66,7 +66,7 @@ AlignResult align_by(const MaskedImage& source, const Keypoints& ours, const Dir
                      const Keypoints& theirs) {
   if (ours.points.empty() || theirs.points.empty())
     return {Status::underconstrained, {}, 0, Method::features};
-  Job job(kOneThread);
+  Job job(direct.execution);
   const std::vector<KeypointMatch> matches = match_keypoints(ours, theirs, job);
   const KeypointFit fit = fit_keypoints(ours, theirs, matches, direct.model);
   if (fit.status != Status::ok) return {fit.status, {}, 0, Method::features};
@@ -83,8 +83,9 @@ AlignResult align_by(const MaskedImage& source, const Keypoints& ours, const Dir
   const Matrix into_cut = translation(-to_point(here.corner));
   const Matrix out_of_cut = translation(to_point(there.corner));
   const Transform start = to_transform(out_of_cut.inverse() * map * into_cut.inverse(), 2);
-  const AlignResult fine = DirectAligner(crop(direct.target, there), direct.model, direct.network)
-                               .align(crop(source, here), &start, Method::features);
+  const AlignResult fine =
+      DirectAligner(crop(direct.target, there), direct.model, direct.network, direct.execution)
+          .align(crop(source, here), &start, Method::features);
 
   const Matrix refined = out_of_cut * to_matrix(fine.transform.value_or(start)) * into_cut;
   std::size_t kept = 0;
@@ -109,7 +110,12 @@ const Keypoints& KeypointAligner::target_keypoints(int search) const {
 bool KeypointAligner::Attempt::reach(int searches) {
   for (; done_ < searches && result.status != Status::ok; ++done_) {
     const Recycler recycler;
-    const Keypoints ours = find(source_, done_), &theirs = aligner_.target_keypoints(done_);
+    Keypoints ours;
+    Job(aligner_.direct_.execution)
+        .both(
+            10.0 * source_.image.grid.size(), [&] { ours = find(source_, done_); },
+            [&] { aligner_.target_keypoints(done_); });
+    const Keypoints& theirs = aligner_.target_keypoints(done_);
     const AlignResult found = align_by(source_, ours, aligner_.direct_, theirs);
     if (found.transform || !result.transform) result = found;
     // If this search left nothing out, the next would be the same.

@@ -55,14 +55,8 @@ Image Picture::facing(int level, const Lattice& like) const {
   return halve(resampled, steps);
 }
 
-Image learned_features(const Image& colour, const Network& network, int level) {
-  const Shape& shape = colour.lattice.shape;
-  Image grey(colour.lattice, 1, colour.has_missing);
-  std::copy_n(colour.channel(0), grey.size(), grey.channel(0));
-  for (int c = 1; c < colour.channels; ++c) {
-    std::transform(colour.channel(c), colour.channel(c + 1), grey.channel(0), grey.channel(0),
-                   std::plus<>());
-  }
+Image learned_features(const Image& grey, const Network& network, int level) {
+  const Shape& shape = grey.lattice.shape;
   const Tone tone = standard_tones(grey)[0];
   Buffer input(grey.size());
   std::transform(grey.channel(0), grey.channel(1), input.data(), [&](float value) {

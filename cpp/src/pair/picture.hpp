@@ -30,6 +30,6 @@ class Picture {
 };
 
 /// The features of one of the network's levels. Where the image is missing, so are they.
-Image learned_features(const Image& image, const Network& network, int level);
+Image learned_features(const Image& grey, const Network& network, int level);
 
 }  // namespace congeal

@@ -41,23 +41,27 @@ int network_level(const Frame& frame, const Network& network) {
 
 }  // namespace
 
-Level::Level(Samples where, const Patches& features, const Family& family, Loss loss)
+Level::Level(Samples where, const Patches& features, const Family& family, Loss loss, Job& job)
     : samples(std::move(where)), table(samples, family, features.channels(), loss) {
-  features.sample(samples, Matrix::Identity(), table.mean.data());
-  for (int c = 0; c < table.channels; ++c)
-    std::copy_n(samples.mask(), samples.size(), &table.weight[table.start(c)]);
   table.prior.setConstant(kPriorWidth * kPriorWidth);
-  Job job(kOneThread);
-  table.differentiate(job);
+  table.assign(features, job);
 }
 
-Reference::Reference(const MaskedImage& input, Model model, const Network& cascade)
+Reference::Reference(const MaskedImage& input, Model model, const Network& cascade,
+                     const Execution& threads)
     : frame(input.image.grid, input.mask, kCoarsestSide),
       family(model, frame.grid().dims()),
       network(cascade),
-      picture(input, frame, frame.place(frame.grid(), nullptr)),
+      execution(threads),
       checked(checked_level(frame)),
-      network_input(network_level(frame, network)) {}
+      network_input(network_level(frame, network)),
+      input_(input) {}
+
+const Picture& Reference::picture() const {
+  std::call_once(pictured_,
+                 [&] { picture_.emplace(input_, frame, frame.place(frame.grid(), nullptr)); });
+  return *picture_;
+}
 
 template <class Make>
 const Levels& Reference::get(Lazy& lazy, Make make) const {
@@ -69,27 +73,35 @@ int Reference::input_level(Method method, int k) const {
   return method == Method::clkn ? network_input : frame.levels() - 1 - k;
 }
 
-Image Reference::features(const Picture& of, Method method, int k, const Matrix& pose) const {
-  const int level = input_level(method, k);
-  const Image image = of.facing(
-      level, {picture.lattice(level).shape, pose * picture.lattice(level).frame_from_index});
-  return method == Method::clkn ? learned_features(image, network, k) : local_contrast(image);
+std::vector<Image> Reference::features(const Picture& of, Method method, const Matrix& pose) const {
+  const auto facing = [&](int k) {
+    const Lattice& own = picture().lattice(input_level(method, k));
+    return of.facing(input_level(method, k), {own.shape, pose * own.frame_from_index});
+  };
+  std::vector<Image> levels;
+  if (method == Method::clkn) {
+    const Image grey = mean_channel(facing(0));
+    for (int k = 0; k < int(network.levels().size()); ++k)
+      levels.push_back(learned_features(grey, network, k));
+  } else {
+    for (int k = 0; k < std::max(frame.levels() - 1 - checked, 1); ++k)
+      levels.push_back(local_contrast(facing(k)));
+  }
+  return levels;
 }
 
 const Levels& Reference::coarse(Method method) const {
   const bool learned = method == Method::clkn;
   return get(learned ? learned_ : contrast_, [&](Levels& levels) {
-    const int count =
-        learned ? int(network.levels().size()) : std::max(frame.levels() - 1 - checked, 1);
-    for (int k = 0; k < count; ++k) {
-      const int level = input_level(method, k);
-      Image own = features(picture, method, k, Matrix::Identity());
+    Job job(kOneThread);
+    for (Image& own : features(picture(), method, Matrix::Identity())) {
+      const int k = int(levels.size()), level = input_level(method, k);
       // With a mask, only the box around it.
       const Lattice box = own.lattice.crop(own.lattice.cover(frame.wanted(level).lattice, 0));
       Samples samples(level, frame.pixel(level) * (learned ? network.stride(k) : 1),
                       Image(box, 0, false));
       levels.push_back(std::make_unique<Level>(std::move(samples), Patches(std::move(own)), family,
-                                               Loss{!learned, HUGE_VAL, kFeatureRedundancy}));
+                                               Loss{!learned, HUGE_VAL, kFeatureRedundancy}, job));
     }
   });
 }
@@ -100,15 +112,17 @@ std::unique_ptr<const Level> Reference::below(const Level& coarser, double boost
                                  kSampledShare * frame.grid().size());
   Samples samples = focus(coarser.samples, coarser.table.information_map().data(),
                           {0, level == 0 ? boost * fewest : 0}, level, frame.wanted(level));
-  const Patches features = picture.intensity(samples, Matrix::Identity(), picture.tones);
-  return std::make_unique<Level>(std::move(samples), features, family, coarser.table.loss);
+  const Patches features = picture().intensity(samples, Matrix::Identity(), picture().tones);
+  Job job(execution);
+  return std::make_unique<Level>(std::move(samples), features, family, coarser.table.loss, job);
 }
 
 const Levels& Reference::intensity() const {
   return get(intensity_, [&](Levels& levels) {
     Samples samples(checked, frame.pixel(checked), frame.wanted(checked));
-    const Patches features = picture.intensity(samples, Matrix::Identity(), picture.tones);
-    levels.push_back(std::make_unique<Level>(std::move(samples), features, family, kGreyLoss));
+    const Patches features = picture().intensity(samples, Matrix::Identity(), picture().tones);
+    Job job(kOneThread);
+    levels.push_back(std::make_unique<Level>(std::move(samples), features, family, kGreyLoss, job));
     for (int level = checked; level > 0; --level) levels.push_back(below(*levels.back(), 1));
   });
 }

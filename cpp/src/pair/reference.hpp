@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "pair/picture.hpp"
 #include "solve/table.hpp"
@@ -13,7 +14,7 @@ struct Level {
   Samples samples;
   Table table;
 
-  Level(Samples where, const Patches& features, const Family& family, Loss loss);
+  Level(Samples where, const Patches& features, const Family& family, Loss loss, Job& job);
 };
 using Levels = std::vector<std::unique_ptr<const Level>>;
 
@@ -21,20 +22,22 @@ using Levels = std::vector<std::unique_ptr<const Level>>;
 /// when first asked for, and it may serve many threads at once.
 class Reference {
  public:
-  Reference(const MaskedImage& input, Model model, const Network& cascade);
+  Reference(const MaskedImage& input, Model model, const Network& cascade,
+            const Execution& threads);
 
   const Frame frame;
   const Family family;
   const Network& network;
-  const Picture picture;
+  /// For the work on one pair.
+  const Execution execution;
   /// The level at which a coarse alignment is checked: all of it, and some thousands of pixels.
   const int checked;
   /// The level that the network reads, or -1 if the image is a volume or too small.
   const int network_input;
 
-  /// A picture's features at the k-th level of a method, as they look under a pose near `pose`.
-  Image features(const Picture& of, Method method, int k, const Matrix& pose) const;
-
+  const Picture& picture() const;
+  /// A picture's features at each of a method's levels, as they look under a pose near `pose`.
+  std::vector<Image> features(const Picture& of, Method method, const Matrix& pose) const;
   /// Each from coarse to fine. For `lk`, local contrast on the levels above `checked`; for `clkn`,
   /// the network's levels.
   const Levels& coarse(Method method) const;
@@ -53,6 +56,9 @@ class Reference {
   int input_level(Method method, int k) const;
   std::unique_ptr<const Level> below(const Level& coarser, double boost) const;
 
+  const MaskedImage input_;
+  mutable std::once_flag pictured_;
+  mutable std::optional<Picture> picture_;
   mutable Lazy contrast_, learned_, intensity_, dense_;
 };
 

@@ -41,8 +41,7 @@ Alignments left_alone(const std::vector<ImageView>& items, const Grid& grid,
                   std::vector(items.size(), Status::underconstrained),
                   std::vector(items.size(), 0.0)};
   for (std::size_t i = 0; i < items.size(); ++i) {
-    const Matrix placement =
-        frame.place(items[i].grid, options.init.empty() ? nullptr : &options.init[i]);
+    const Matrix placement = frame.place(items[i].grid, start_of(options.init, i));
     left.starts.push_back(frame.transform(placement, Matrix::Identity()));
   }
   left.transforms = left.starts;

@@ -44,13 +44,9 @@ Matrix Details::enrich(const Matrix& shift, Model model) const {
   const Family family(model, 2);
   const Samples samples(0, first_.lattice.spacing()[2], Image(first_.lattice, 0, false));
   Table table(samples, family, 1, {true, HUGE_VAL, kRedundancy});
-  Patches(seen_under(first_, Matrix::Identity(), 0))
-      .sample(samples, Matrix::Identity(), table.mean.data());
-  std::copy_n(samples.mask(), samples.size(), table.weight.data());
-  std::fill_n(table.count.data(), samples.size(), 1.f);
   table.prior.setConstant(1);
   Job job(kOneThread);
-  table.differentiate(job);
+  table.assign(Patches(seen_under(first_, Matrix::Identity(), 0)), job);
   const Patches moved(seen_under(second_, Matrix::Identity(), 0));
   const Matrix rich = refine(moved, {shift}, table, nullptr, {2}, kTolerance).pose;
   return values(moving(rich)).sum() > kRicher * std::abs(values(moving(shift)).sum()) ? rich

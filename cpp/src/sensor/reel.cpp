@@ -32,8 +32,8 @@ Image Reel::sheet(std::size_t frame, int index) const {
   Image sheet = read(view, masks[frame], {whole, Matrix::Identity()},
                      {{index % whole[0], 0, 0}, flat}, {tone});
   // Fits are made about the middle, in units of half the longer side.
-  sheet.lattice.frame_from_index = scaling(Point::Constant(2.0 / std::max(flat[1], flat[2]))) *
-                                   translation((Point::Ones() - to_point(flat)) / 2);
+  sheet.lattice.frame_from_index =
+      scaling(Point::Constant(2.0 / std::max(flat[1], flat[2]))) * translation(-middle_of(flat));
   return sheet;
 }
 

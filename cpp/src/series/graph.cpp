@@ -32,10 +32,8 @@ struct Link {
 };
 
 double overlap(const Grid& first, const Grid& second, const Matrix& first_from_second) {
-  const auto middle = [](const Grid& grid) -> Point {
-    return (to_point(grid.shape) - Point::Ones()) / 2;
-  };
-  const Point offset = map_point(first_from_second, middle(second)) - middle(first);
+  const Point offset =
+      map_point(first_from_second, middle_of(second.shape)) - middle_of(first.shape);
   return (1 - offset.array().abs() / to_point(first.shape).array()).max(0.0).prod();
 }
 

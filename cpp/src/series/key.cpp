@@ -11,12 +11,10 @@ Table key_of(const Lens& lens, const std::vector<Sight>& sights) {
   std::vector<const float*> stack;
   for (std::size_t k = 0; k < sights.size(); ++k) {
     sights[k].patches->sample(lens.samples, sights[k].pose, &values[size * k]);
-    stack.insert(stack.end(), 2, &values[size * k]);  // A stack of one has no density.
+    stack.insert(stack.end(), 2, &values[size * k]);  // So that what one frame alone sees counts.
   }
   Job job(kOneThread);
-  Field field(lens.samples, table.channels);
-  field.assign(stack, job);
-  field.fit(kernels::Density::uniform, table, job);
+  fit_mean(stack, table, job);
   return table;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/pick.hpp"
+
 namespace congeal::series {
 namespace {
 
@@ -13,9 +15,10 @@ constexpr std::size_t kPicturedFrames = 16;
 Image mean_of(const std::vector<const Item*>& items, const Frame& frame, int level, bool toned,
               Job& job) {
   const Lattice lattice = frame.lattice(level);
-  std::vector<Image> moved(std::min(items.size(), kPicturedFrames));
+  const std::vector<const Item*> some = a_few(items, kPicturedFrames);
+  std::vector<Image> moved(some.size());
   job.parallel_for(moved.size(), 2.0 * lattice.size(), [&](std::size_t k) {
-    const Item& item = *items[k * items.size() / moved.size()];
+    const Item& item = *some[k];
     const Image own = item.pyramid.read(level, {{}, item.pyramid.lattice(level).shape},
                                         toned ? item.tones : std::vector<Tone>{});
     moved[k] = Image(lattice, own.channels, true);
@@ -37,14 +40,6 @@ Image mean_of(const std::vector<const Item*>& items, const Frame& frame, int lev
     std::transform(sums, sums + length, counts, moved[0].channel(0) + at, std::divides<>());
   });
   return std::move(moved[0]);
-}
-
-Grid grid_of(const Lattice& lattice, const Frame& frame) {
-  Grid grid;
-  grid.shape = lattice.shape;
-  grid.world_from_index =
-      frame.grid().world_from_index * frame.transform(lattice.frame_from_index, Matrix::Identity());
-  return grid;
 }
 
 }  // namespace congeal::series

@@ -9,7 +9,4 @@ namespace congeal::series {
 Image mean_of(const std::vector<const Item*>& items, const Frame& frame, int level, bool toned,
               Job& job);
 
-/// Where a lattice of the frame lies in the world.
-Grid grid_of(const Lattice& lattice, const Frame& frame);
-
 }  // namespace congeal::series

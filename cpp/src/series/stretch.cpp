@@ -66,7 +66,7 @@ Run fit_run(const Indices& frames, Shard& stretch, const Frame& frame, int level
 
 Part::End end_of(const Run& run, int piece, const Frame& frame, int level) {
   const Image small = reduce(run.picture, frame.pixel(level));
-  return {piece, small.channels, grid_of(small.lattice, frame),
+  return {piece, small.channels, frame.grid_of(small.lattice),
           frame.transform(run.place * small.lattice.frame_from_index, Matrix::Identity()),
           std::vector(small.channel(0), small.channel(small.channels))};
 }
@@ -83,7 +83,7 @@ std::vector<int> link_runs(std::vector<Run>& runs, const Frame& frame,
     pictured.push_back(r);
     nodes.push_back(
         {picture.view(), runs[r].place * picture.lattice.frame_from_index, r, runs[r].stray});
-    nodes.back().picture.grid = grid_of(picture.lattice, frame);
+    nodes.back().picture.grid = frame.grid_of(picture.lattice);
   }
   link_up(nodes, frame, options);
   for (std::size_t k = 0; k < nodes.size(); ++k) {

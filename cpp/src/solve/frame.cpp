@@ -15,8 +15,7 @@ constexpr double kSmallImageShare = 0.6;
 Matrix centred(const Grid& grid) {
   const Matrix world_from_index = to_matrix(grid.world_from_index);
   checked_inverse(world_from_index, "spacing");
-  return linear_map(world_from_index.topLeftCorner<3, 3>()) *
-         translation((Point::Ones() - to_point(grid.shape)) / 2);
+  return linear_map(world_from_index.topLeftCorner<3, 3>()) * translation(-middle_of(grid.shape));
 }
 
 // The box around the pixels above a half, with a rim.
@@ -91,6 +90,14 @@ Matrix Frame::place(const Grid& grid, const Transform* start) const {
 Transform Frame::transform(const Matrix& placement, const Matrix& pose) const {
   const Matrix matrix = index_from_frame_ * pose.inverse() * placement;
   return to_transform(matrix(3, 3) != 0 ? matrix / std::abs(matrix(3, 3)) : matrix, grid_.dims());
+}
+
+Grid Frame::grid_of(const Lattice& lattice) const {
+  Grid grid;
+  grid.shape = lattice.shape;
+  grid.world_from_index =
+      grid_.world_from_index * transform(lattice.frame_from_index, Matrix::Identity());
+  return grid;
 }
 
 Image Frame::wanted(int level, const Matrix& anchor) const {

@@ -36,6 +36,8 @@ class Frame {
   /// The finest level with no more than about this many pixels a side, or else the coarsest.
   int level_within(double side) const;
   Lattice lattice(int level) const { return lattice_.reduce(pixel(level)); }
+  /// Where a lattice of the frame lies in the world.
+  Grid grid_of(const Lattice& lattice) const;
   /// The part of a level's lattice to look at, as Samples takes it. `anchor` maps the
   /// frame to where the mask was drawn.
   Image wanted(int level, const Matrix& anchor = Matrix::Identity()) const;

@@ -30,8 +30,8 @@ Samples around_body(int dims, double pixel) {
   constexpr double kHalfWidth = 1.6;
   const int side = int(std::lround(2 * kHalfWidth / pixel));
   const Shape shape{dims == 3 ? side : 1, side, side};
-  const Matrix placed = scaling({dims == 3 ? pixel : 1, pixel, pixel}) *
-                        translation((Point::Ones() - to_point(shape)) / 2);
+  const Matrix placed =
+      scaling({dims == 3 ? pixel : 1, pixel, pixel}) * translation(-middle_of(shape));
   return {0, pixel, Image({shape, placed}, 0, false)};
 }
 
@@ -49,9 +49,8 @@ Sketch::Sketch(const ImageView& view, const ImageView& mask) {
       kSide[dims - 2];
   image = Pyramid(first, mask, lattice.frame_from_index, unit_tones(first, mask), pixel, 1).read(0);
   const Foreground body(image);
-  centre = body.radius > 0
-               ? body.centre
-               : map_point(lattice.frame_from_index, (to_point(lattice.shape) - Point::Ones()) / 2);
+  centre =
+      body.radius > 0 ? body.centre : map_point(lattice.frame_from_index, middle_of(lattice.shape));
   radius = body.radius,
   threshold = (body.ground + 2 * body.threshold) / 3;  // The scalp is dim where the coil is far.
   image.lattice.frame_from_index = translation(-centre) * image.lattice.frame_from_index;
@@ -61,10 +60,8 @@ Orienter::Scale::Scale(const Sketch& fixed, const Family& family, double pixels_
                        double unit)
     : samples(around_body(family.dims(), 1 / pixels_in_radius)),
       table(samples, family, 1, {true, 10, 8}) {
-  features(fixed, unit).sample(samples, Matrix::Identity(), table.mean.data());
-  std::copy_n(samples.mask(), samples.size(), table.weight.data());
   Job job(kOneThread);
-  table.differentiate(job);
+  table.assign(features(fixed, unit), job);
 }
 
 Patches Orienter::Scale::features(const Sketch& sketch, double unit) const {

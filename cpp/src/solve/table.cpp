@@ -97,6 +97,12 @@ void Table::differentiate(Job& job) {
   }
 }
 
+void Table::assign(const Patches& features, Job& job) {
+  features.sample(samples, Matrix::Identity(), mean.data());
+  for (int c = 0; c < channels; ++c) std::copy_n(samples.mask(), samples.size(), &weight[start(c)]);
+  differentiate(job);
+}
+
 Buffer Table::information_map() const {
   Buffer map(samples.size(), 0);
   for (int c = 0; c < channels; ++c) {

@@ -2,7 +2,7 @@
 
 #include "core/parallel.hpp"
 #include "geometry/family.hpp"
-#include "solve/samples.hpp"
+#include "solve/patches.hpp"
 
 namespace congeal {
 
@@ -48,6 +48,8 @@ struct Table {
 
   Table(const Samples& where, const Family& model, int channel_count, Loss residual_loss);
   void differentiate(Job& job);
+  /// Makes one image, as it lies, the template, and differentiates it.
+  void assign(const Patches& features, Job& job);
 
   /// Where a channel starts in an array over the samples.
   std::ptrdiff_t start(int channel) const { return std::ptrdiff_t{channel} * samples.size(); }
