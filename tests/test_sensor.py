@@ -73,6 +73,17 @@ def test_a_scene_too_faint_for_a_pair_is_found_in_a_long_set(rng):
     assert error(result, series.shifts_as_poses(shifts), (192, 192)) < 1.5
 
 
+def test_a_slight_turn_or_zoom_is_not_taken_for_a_pattern():
+    """It leaves a part of the view at rest while the rest moves."""
+    shape = (200, 200)
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        scene = planted.texture((230, 230), rng, 1) * sensor.cells((230, 230), rng, 0.15)
+        poses = planted.random_poses(2, shape, rng, shift=1, degrees=0.9, scale=0.015)
+        frames = planted.render(scene, poses, shape) + rng.normal(0, 0.002, (2, *shape))
+        assert error(pc.congeal(frames, model="similarity"), poses, shape) < 0.03
+
+
 def test_align_many_mends_every_source():
     frames, poses = behind(("dust", "pixel gain"), 20, 16)
     results = pc.align_many(frames[5:], frames[0], model="translation")

@@ -51,14 +51,14 @@ Precision assess_precision(const Stage& stage, bool coarse) {
   std::vector<double> scatters(members.size());
   stage.job.parallel_for(scatters.size(), double(table.start(table.channels)), [&](std::size_t i) {
     const Item& item = *members[i];
-    scatters[i] = item.descent.scatter(table, item.values, constraint.covariance);
+    scatters[i] =
+        table.displacement(item.descent.scatter(table, item.values, constraint.covariance));
   });
   // Drawn shapes differ by style and not by noise, so there all detail counts.
   const Least least = coarse ? kToConstrainCoarse : kToConstrain;
   const bool constrained = (stage.shard.two_level() || constraint.weakest_signal > least.signal) &&
                            constraint.conditioning > least.conditioning;
-  return {std::sqrt(median(scatters)), constraint.signal, constrained,
-          information_beyond(table, noise)};
+  return {median(scatters), constraint.signal, constrained, information_beyond(table, noise)};
 }
 
 }  // namespace congeal

@@ -57,6 +57,10 @@ struct FeatureKernels {
   /// them.
   void (*nearest)(const std::uint8_t* descriptors, int count, const float* others, int other_count,
                   Nearest* out);
+
+  /// Lists the places in [0, size) of a row whose pixel lies `least` or more above or below 6 of
+  /// its 8 neighbours, in itself and the rows `up` and `down` floats away. Returns their number.
+  int (*outliers)(const float* row, int up, int down, int size, float least, int* places);
 };
 
 const FeatureKernels& features();

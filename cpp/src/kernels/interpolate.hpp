@@ -26,6 +26,10 @@ struct Sampler : Surroundings {
   /// For linear(): each row's two pixels, side by side.
   using Staged = std::conditional_t<kIsPacked, std::int32_t, Pair<T>>;
   alignas(64) Staged staged[kRows][kStrip];
+  /// For cubic_staged(): the same for the left and the right half of each row, for one vector.
+  struct Halves {
+    alignas(64) Staged pairs[kPlanes][4][2][kWidth];
+  };
 
   Indices cell(int axis, int i) const { return load<Indices>(&cells[axis][i]); }
   Reals fraction(int axis, int i) const { return load<Reals>(&fractions[axis][i]); }
@@ -156,25 +160,28 @@ struct Sampler : Surroundings {
     return misses >= 0;
   }
 
-  /// As cubic(), for inner positions, whose pixels are staged as for linear().
-  template <bool Spline>
-  Reals inner_cubic(int i) const {
+  /// As stage(), for inner positions.
+  void stage_cubic(int i, Halves& halves) const {
     const ptrdiff_t stride = strides[1];
-    alignas(64) Staged halves[kPlanes][4][2][kWidth];  // The left and the right of each row.
     for (int plane = 0; plane < kPlanes; ++plane) {
       const T* corner = pixels + (Dims == 3 ? (plane - 1) * ptrdiff_t{strides[0]} : 0) - stride - 1;
       for (int k = 0; k < kWidth; ++k) {
         const T* from = corner + opaque(offsets[i + k]);
         for (int row = 0; row < 4; ++row) {
-          halves[plane][row][0][k] = two_from(from + row * stride);
-          halves[plane][row][1][k] = two_from(from + row * stride + 2);
+          halves.pairs[plane][row][0][k] = two_from(from + row * stride);
+          halves.pairs[plane][row][1][k] = two_from(from + row * stride + 2);
         }
       }
     }
+  }
+
+  template <bool Spline>
+  Reals cubic_staged(int i, const Halves& halves) const {
     Reals planes[4], rows[4];
     for (int plane = 0; plane < kPlanes; ++plane) {
       for (int row = 0; row < 4; ++row) {
-        const Pair<Reals> a = pairs_in(halves[plane][row][0]), b = pairs_in(halves[plane][row][1]);
+        const Pair<Reals> a = pairs_in(halves.pairs[plane][row][0]),
+                          b = pairs_in(halves.pairs[plane][row][1]);
         rows[row] = through<Spline>({a.left, a.right, b.left, b.right}, fraction(2, i));
       }
       planes[plane] = through<Spline>(rows, fraction(1, i));

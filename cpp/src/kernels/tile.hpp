@@ -79,9 +79,22 @@ class Tile {
  private:
   template <bool Spline, class Clip>
   void fill_cubic(Clip clip) {
-    for_each_strip([&](int i) {
-      return clip(strip_.is_inner(i) ? strip_.template inner_cubic<Spline>(i)
-                                     : strip_.template cubic<Spline>(i));
+    // Pixels are best staged long before they are read, but those of a volume would fill the cache.
+    constexpr int kSlots = Dims == 2 ? kStrip / kWidth : 1;
+    typename Strip::Halves staged[kSlots];
+    bool inner[kSlots];
+    const auto stage = [&](int i) {
+      const int slot = i / kWidth % kSlots;
+      if ((inner[slot] = strip_.is_inner(i))) strip_.stage_cubic(i, staged[slot]);
+    };
+    const auto value = [&](int i) {
+      const int slot = i / kWidth % kSlots;
+      if (Dims == 3) stage(i);
+      return clip(inner[slot] ? strip_.template cubic_staged<Spline>(i, staged[slot])
+                              : strip_.template cubic<Spline>(i));
+    };
+    for_each_strip(value, [&](int i) {
+      if (Dims == 2) stage(i);
     });
   }
 

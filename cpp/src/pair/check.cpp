@@ -26,8 +26,9 @@ Check polish(const Table& table, const Patches& grey, Refined& fit, double toler
   half.prior = table.prior;
   fit.descent.restart();
   fit = refine(grey, std::move(fit), half, nullptr, {table.family.dims()}, tolerance);
-  const double error = std::sqrt(fit.descent.scatter(half, values.data(), constraint.covariance));
-  return {constraint, constraint.signal > 0 ? error : HUGE_VAL};
+  if (!(constraint.signal > 0)) return {constraint};
+  const Hessian scatter = fit.descent.scatter(half, values.data(), constraint.covariance);
+  return {constraint, half.displacement(scatter), half.corner_displacement(scatter, fit.pose)};
 }
 
 }  // namespace congeal

@@ -10,8 +10,8 @@ struct Check {
   /// Of the detail that they share where they overlap. A pose that lines up one edge and nothing
   /// else has a high score, but next to no signal along its weakest direction.
   Constraint constraint;
-  /// The RMS displacement that noise causes, in the level's pixels.
-  double error;
+  /// The RMS displacement that noise causes, in the level's pixels: overall, and at the corners.
+  double error = HUGE_VAL, corner_error = HUGE_VAL;
 };
 
 /// Finishes the fit of the image whose grey levels are `grey`, and checks it. The last steps use

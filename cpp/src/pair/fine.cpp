@@ -12,6 +12,8 @@ constexpr double kDenseError = 0.035;
 
 // An RMS error of this many pixels is about three times as much at the corners.
 constexpr double kMostError = 0.3;
+// The same at the checked level, where only the corners may show that the detail lies to one side.
+constexpr double kMostCoarseError = 0.21, kMostCoarseCornerError = 0.42;
 constexpr double kMostPull = 0.3;
 // Along every direction, this share of the detail must be common to both images, and it must hold
 // more information than pixelation alone leaves.
@@ -52,7 +54,8 @@ AlignResult finish_pose(const Reference& reference, const Picture& moving, const
   // error counts in that level's pixels.
   const Check& first = *coarse.check;
   const bool pinned = (constrains(last) && last.error < kMostError) ||
-                      (constrains(first) && first.error < kMostError * 0.7);
+                      (constrains(first) && first.error < kMostCoarseError &&
+                       first.corner_error < kMostCoarseCornerError);
   const double score = coarse.fit.agreement.score;
   const bool matched = evidence > kBeyondChance;
   const Status status = !pinned && score > kStripeScore  ? Status::underconstrained

@@ -112,6 +112,7 @@ std::unique_ptr<const Level> Reference::below(const Level& coarser, double boost
                                  kSampledShare * frame.grid().size());
   Samples samples = focus(coarser.samples, coarser.table.information_map().data(),
                           {0, level == 0 ? boost * fewest : 0}, level, frame.wanted(level));
+  samples.stagger();
   const Patches features = picture().intensity(samples, Matrix::Identity(), picture().tones);
   Job job(execution);
   return std::make_unique<Level>(std::move(samples), features, family, coarser.table.loss, job);

@@ -51,7 +51,17 @@ Film::Film(const Reel& reel, const Group& group) : levels(1) {
   for (const Spike& spike : shared) energy += spike.height * spike.height;
   hot =
       energy > kHot * roughness(levels[0][0]) || share_stripes(levels[0].front(), levels[0].back());
-  for (int side = std::min(reel.shape()[1], reel.shape()[2]); (side /= 2) >= kShortestSide;) {
+  add_levels();
+}
+
+Film::Film(std::vector<Image> sheets) {
+  levels.push_back(std::move(sheets));
+  add_levels();
+}
+
+void Film::add_levels() {
+  const Shape shape = levels[0][0].lattice.shape;
+  for (int side = std::min(shape[1], shape[2]); (side /= 2) >= kShortestSide;) {
     std::vector<Image> halves;
     for (const Image& sheet : levels.back()) halves.push_back(halve(sheet, {1, 2, 2}));
     levels.push_back(std::move(halves));

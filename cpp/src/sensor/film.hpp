@@ -34,15 +34,20 @@ struct Sighting {
 struct Film {
   std::vector<std::vector<Image>> levels;
   /// Whether they share enough spikes, or stripes, to matter.
-  bool hot;
+  bool hot = false;
 
   Film(const Reel& reel, const Group& group);
+  /// Of sheets that have no spikes.
+  explicit Film(std::vector<Image> sheets);
 
   Sighting sight(const Effort& effort) const;
   /// Whether fixed detail would hold back a fit to what was seen.
   bool is_marked(const Sighting& seen, int side) const;
   /// Whether the broadest features match far better at rest than under its shift.
   bool is_shaded(const Sighting& seen) const;
+
+ private:
+  void add_levels();
 };
 
 }  // namespace congeal

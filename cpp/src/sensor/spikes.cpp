@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/median.hpp"
+#include "kernels/feature_kernels.hpp"
 
 namespace congeal {
 namespace {
@@ -30,14 +31,16 @@ std::vector<Spike> lift_spikes(Image& frame) {
   const int rows = frame.lattice.shape[1], cols = frame.lattice.shape[2];
   const auto least = float(kSteps * quantile(some_steps(frame, kSamples / 8), 0.9));
   std::vector<Spike> spikes;
+  std::vector<int> places;
   for (std::ptrdiff_t line = 0; line < frame.size() / cols && std::min(rows, cols) > 2; ++line) {
     float* row = frame.channel(0) + line * cols;
     const int y = int(line % rows), up = y > 0 ? -cols : cols, down = y < rows - 1 ? cols : -cols;
-    const auto line_at = [&](int offset) { return Eigen::ArrayXf::Map(row + offset, cols); };
-    const auto jumps = (line_at(0) - line_at(up)).abs().max((line_at(0) - line_at(down)).abs());
-    const float most = jumps.maxCoeff<Eigen::PropagateNaN>();
-    for (int x = 0; x < cols && !(most <= least); ++x) {
-      if (!(jumps[x] > least)) continue;
+    // The ends of a row lack neighbours, and are always tried.
+    places.resize(cols);
+    places.resize(1 + kernels::features().outliers(row + 1, up, down, cols - 2, least, &places[1]));
+    places[0] = -1, places.push_back(cols - 2);
+    for (const int place : places) {
+      const int x = place + 1;
       const int left = x > 0 ? -1 : 1, right = x < cols - 1 ? 1 : -1;
       float near[] = {row[x + up],          row[x + down],        row[x + left],
                       row[x + right],       row[x + up + left],   row[x + up + right],
@@ -47,8 +50,8 @@ std::vector<Spike> lift_spikes(Image& frame) {
       const bool dark = row[x] < near[3];
       if (dark) std::reverse(near, near + 8);
       // The last two may be spikes too, or one seen twice.
-      if (std::abs(row[x] - near[5]) <
-          std::max(dark ? kDeeper * least : least, kRanges * std::abs(near[5] - near[0])))
+      if (!(std::abs(row[x] - near[5]) >=
+            std::max(dark ? kDeeper * least : least, kRanges * std::abs(near[5] - near[0]))))
         continue;
       const float height = row[x] - near[3];
       spikes.push_back({line * cols + x, height});

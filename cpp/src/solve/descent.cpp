@@ -19,17 +19,15 @@ Descent::Projection Descent::project(const Table& table, const float* values, in
                                      int first, int size) const {
   const int n = table.family.size();
   const std::ptrdiff_t at = table.start(channel) + first;
-  kernels::Columns columns = table.columns(channel, first);
-  if (!table.loss.fit_tone) columns.count = n;
   const auto softness = float(1 / (table.loss.tail * misfit_));
   double sums[kernels::kMostColumns + 2];
   kernels::get().project(
       {values + at, table.mean.data() + at, table.weight.data() + at, table.energy.data() + at,
        matches_[channel].gain, matches_[channel].offset, softness},
-      columns, size, sums);
+      table.columns(channel, first), size, sums);
   Projection projection{Eigen::Map<Parameters>(sums, n)};
-  projection.information = sums[columns.count];
-  projection.misfit = sums[columns.count + 1];
+  projection.information = sums[n + 2];
+  projection.misfit = sums[n + 3];
   if (table.loss.fit_tone) {
     projection.tone = {sums[n], sums[n + 1]};
     projection.gradient -= table.coupling[channel].lazyProduct(projection.tone);
@@ -105,10 +103,10 @@ void Descent::adopt_into(std::vector<Tone>& tones) const {
 
 // Stretches of a few rows are taken as independent, which covers noise that neighbours share. The
 // difference between two adjacent ones cancels what is left of the misalignment.
-double Descent::scatter(const Table& table, const float* values, const Hessian& covariance) const {
+Hessian Descent::scatter(const Table& table, const float* values, const Hessian& covariance) const {
   const int size = table.samples.size(), cols = table.samples.box_shape()[2];
   const int length = cols * std::clamp(size / cols / 24, 1, 4);
-  double total = 0;
+  Hessian total = Hessian::Zero(covariance.rows(), covariance.cols());
   for (int first = 0; first + 2 * length <= size; first += 2 * length) {
     Parameters difference = Parameters::Zero(table.family.size());
     for (int c = 0; c < table.channels; ++c) {
@@ -116,7 +114,7 @@ double Descent::scatter(const Table& table, const float* values, const Hessian& 
       difference -= project(table, values, c, first + length, length).gradient;
     }
     const Parameters error = covariance.lazyProduct(difference) / gain();
-    total += error.dot(table.metric.lazyProduct(error));
+    total += error.lazyProduct(error.transpose());
   }
   return total;
 }

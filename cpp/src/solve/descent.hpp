@@ -20,9 +20,9 @@ class Descent {
   /// The move to take after aim(): the new pose is pose * move.
   Matrix move(const Table& table);
 
-  /// The mean squared displacement, in the level's pixels, that noise alone would cause in the
-  /// image's pose. `covariance` is the inverse of the Hessian without the template's own noise.
-  double scatter(const Table& table, const float* values, const Hessian& covariance) const;
+  /// The covariance that noise alone would give the image's pose. `covariance` is the inverse of
+  /// the Hessian without the template's own noise.
+  Hessian scatter(const Table& table, const float* values, const Hessian& covariance) const;
 
   /// The RMS displacement, in the level's pixels, that the last step asked for.
   double pull() const { return pull_; }

@@ -5,25 +5,38 @@
 namespace congeal {
 namespace {
 
-// Over the boxes' extent, by Gauss's two-point rule along each axis, which is exact for affine
-// flows.
-Hessian displacement_metric(const Samples& samples, const Family& family) {
+Eigen::AlignedBox3d extent_of(const std::vector<Lattice>& boxes) {
   Eigen::AlignedBox3d extent;
-  for (const Lattice& box : samples.boxes()) {
+  for (const Lattice& box : boxes) {
     extent.extend(map_point(box.frame_from_index, Point::Zero()));
     extent.extend(map_point(box.frame_from_index, to_point(box.shape) - Point::Ones()));
   }
+  return extent;
+}
+
+// p' metric p is the mean squared displacement of the points that lie a share of the way from the
+// middle of `extent` to its corners, as an image at `pose` has them.
+Hessian metric_at(const Eigen::AlignedBox3d& extent, double share, const Matrix& pose,
+                  const Family& family, double pixel) {
   Hessian metric = Hessian::Zero(family.size(), family.size());
   for (int i = 0; i < 8; ++i) {
     const Point side(i & 1 ? 1 : -1, i & 2 ? 1 : -1, i & 4 ? 1 : -1);
-    const Point p = extent.center() + extent.sizes().cwiseProduct(side) / std::sqrt(12);
+    const Point p = extent.center() + extent.sizes().cwiseProduct(side) * share / 2;
+    const Eigen::Vector4d seen = pose * p.homogeneous();
     Eigen::Matrix<double, 3, Eigen::Dynamic, 0, 3, kMostParameters> flow(3, family.size());
     for (int k = 0; k < family.size(); ++k) {
-      const Eigen::Vector4d moved = family.generators()[k] * p.homogeneous();
-      flow.col(k) = (moved.head<3>() - moved[3] * p) / samples.pixel();
+      const Eigen::Vector4d moved = pose * (family.generators()[k] * p.homogeneous());
+      flow.col(k) = (moved.head<3>() - moved[3] * seen.hnormalized()) / (seen[3] * pixel);
     }
     metric += flow.transpose().lazyProduct(flow) / 8;
   }
+  return metric;
+}
+
+// By Gauss's two-point rule along each axis, which is exact for affine flows.
+Hessian displacement_metric(const Samples& samples, const Family& family) {
+  Hessian metric = metric_at(extent_of(samples.boxes()), 1 / std::sqrt(3), Matrix::Identity(),
+                             family, samples.pixel());
   metric.diagonal().array() += 1e-9 * metric.trace();  // A lattice may be one pixel thick.
   return metric;
 }
@@ -101,6 +114,16 @@ void Table::assign(const Patches& features, Job& job) {
   features.sample(samples, Matrix::Identity(), mean.data());
   for (int c = 0; c < channels; ++c) std::copy_n(samples.mask(), samples.size(), &weight[start(c)]);
   differentiate(job);
+}
+
+double Table::displacement(const Hessian& covariance) const {
+  return std::sqrt(metric.cwiseProduct(covariance).sum());
+}
+
+double Table::corner_displacement(const Hessian& covariance, const Matrix& pose) const {
+  const Hessian corners =
+      metric_at(extent_of({samples.lattice()}), 1, pose, family, samples.pixel());
+  return std::sqrt(corners.cwiseProduct(covariance).sum());
 }
 
 Buffer Table::information_map() const {

@@ -55,6 +55,10 @@ struct Table {
   std::ptrdiff_t start(int channel) const { return std::ptrdiff_t{channel} * samples.size(); }
   /// The Jacobian, then the mean, then ones, from sample `first` of a channel on.
   kernels::Columns columns(int channel, int first) const;
+  /// The RMS displacement, in the level's pixels, under parameters with this covariance: of the
+  /// samples, and of the corners of their lattice as an image at `pose` has them.
+  double displacement(const Hessian& covariance) const;
+  double corner_displacement(const Hessian& covariance, const Matrix& pose) const;
   /// Each sample's share of `information`, all channels together.
   Buffer information_map() const;
 
