@@ -5,10 +5,8 @@
 namespace congeal::python {
 namespace {
 
-using namespace points;
-
-void add(HashIndex& index, const py::array& points, const py::object& labels, int workers) {
-  const PointsView view = to_points(points, labels);
+void add(points::HashIndex& index, const py::array& points, const py::object& labels, int workers) {
+  const points::PointsView view = to_points(points, labels);
   const py::object no_progress = py::none();
   const Execution execution = to_execution(workers, no_progress);
   const py::gil_scoped_release unlocked;
@@ -16,18 +14,18 @@ void add(HashIndex& index, const py::array& points, const py::object& labels, in
 }
 
 /// The hits as (set, rmsd, correspondences, ok), their matrices or None, and the unfinished sets.
-py::tuple query(const HashIndex& index, const py::array& points, const py::object& labels,
+py::tuple query(const points::HashIndex& index, const py::array& points, const py::object& labels,
                 int min_matched, double time_limit, int workers, const py::object& progress) {
-  const PointsView view = to_points(points, labels);
-  const QueryOptions options{min_matched, time_limit, to_execution(workers, progress)};
-  Hits found;
+  const points::PointsView view = to_points(points, labels);
+  const points::QueryOptions options{min_matched, time_limit, to_execution(workers, progress)};
+  points::Hits found;
   {
     const py::gil_scoped_release unlocked;
     found = index.query(view, options);
   }
   py::list hits;
   std::vector<Transform> transforms;
-  for (const Hit& hit : found.hits) {
+  for (const points::Hit& hit : found.hits) {
     py::array_t<py::ssize_t> rows({py::ssize_t(hit.correspondences.size()), py::ssize_t{2}});
     py::ssize_t* out = rows.mutable_data();
     for (const auto& pair : hit.correspondences) out = std::copy(pair.begin(), pair.end(), out);
@@ -42,9 +40,9 @@ py::tuple query(const HashIndex& index, const py::array& points, const py::objec
 
 void bind_hash_index(py::module_& module) {
   using namespace py::literals;
-  py::class_<HashIndex>(module, "HashIndex")
+  py::class_<points::HashIndex>(module, "HashIndex")
       .def(py::init<double>(), "tolerance"_a)
-      .def("__len__", &HashIndex::size)
+      .def("__len__", &points::HashIndex::size)
       .def("add", add, "points"_a, "labels"_a, py::kw_only(), "workers"_a)
       .def("query", query, "points"_a, "labels"_a, py::kw_only(), "min_matched"_a, "time_limit"_a,
            "workers"_a, "progress"_a);

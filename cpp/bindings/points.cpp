@@ -36,7 +36,7 @@ py::dict to_fields(const points::Registration& result) {
   if (!result.information.empty()) {
     const py::ssize_t side = std::lround(std::sqrt(result.information.size()));
     information = Doubles({side, side}, result.information.data());
-    centre = Doubles(py::ssize_t(result.centre.size()), result.centre.data());
+    centre = Doubles(py::ssize_t(result.center.size()), result.center.data());
   }
   return py::dict("status"_a = int(result.status), "matrices"_a = matrices,
                   "correspondences"_a = rows, "rmse"_a = result.rmse, "overlap"_a = result.overlap,

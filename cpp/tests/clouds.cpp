@@ -79,7 +79,7 @@ void check_planes(int size, int dims, double radius, Job& job) {
   expect_below(worst_normal, 0.01, "a normal");
 }
 
-void check_fit(Motion motion, int dims, double mirror) {
+void check_fit(points::Model model, int dims, double mirror) {
   Eigen::MatrixXd from(3, 9), to(3, 9);
   const Matrix pose = random_pose(dims) * scaling(Point(1, 1.3, mirror * 1.3));
   PairSums sums;
@@ -94,20 +94,20 @@ void check_fit(Motion motion, int dims, double mirror) {
       sum += (map_point(fit, from.col(i)) - to.col(i)).squaredNorm();
     return sum;
   };
-  const Matrix fit = sums.fit(motion, dims);
+  const Matrix fit = sums.fit(model, dims);
   expect(fit.determinant() > 0, "a fit is no mirror image");
-  expect_below(std::abs(error(fit) - sums.least_error(motion, dims)), 1e-6, "the least error");
+  expect_below(std::abs(error(fit) - sums.least_error(model, dims)), 1e-6, "the least error");
 
   // About the origin, the best rotation is the rigid fit of the pairs and their opposites.
   Eigen::MatrixXd a = from.bottomRows(dims), b = to.bottomRows(dims);
-  if (motion == Motion::rotation) {
+  if (model == points::Model::rotation) {
     a = (Eigen::MatrixXd(dims, 18) << a, -a).finished();
     b = (Eigen::MatrixXd(dims, 18) << b, -b).finished();
   }
   Matrix expected = translation((to - from).rowwise().mean());
-  if (motion != Motion::translation)
+  if (model != points::Model::translation)
     expected.bottomRightCorner(dims + 1, dims + 1) =
-        Eigen::umeyama(a, b, motion == Motion::similarity);
+        Eigen::umeyama(a, b, model == points::Model::similarity);
   expect_below(std::abs(error(fit) - error(expected)), 1e-6, "the fit");
 }
 
@@ -122,7 +122,7 @@ int main() {
     for (const int size : {9, 47, 1100}) {
       for (const double radius : {0.0, 0.15}) check_planes(size, dims, radius, job);
     }
-    for (int k = 0; k < 80; ++k) check_fit(Motion(k % 4), dims, k < 40 ? 1 : -1);
+    for (int k = 0; k < 80; ++k) check_fit(points::Model(k % 4), dims, k < 40 ? 1 : -1);
   }
   return failures > 0;
 }

@@ -8,7 +8,7 @@
 namespace congeal::points {
 
 /// Which of the thinned source's points are matched.
-enum class Selection {
+enum class Sampling {
   all,
   random,   ///< `samples` of them.
   normals,  ///< `samples` of them, spread evenly over the directions of their normals.
@@ -46,13 +46,13 @@ enum Lock : unsigned {
 };
 
 struct IcpOptions {
-  Motion motion = Motion::rigid;
+  Model model = Model::rigid;
   unsigned lock = 0;
   /// Both sets are thinned to voxels of this side. By default it comes from the data; with 0 only
   /// duplicates are dropped.
   std::optional<double> voxel_size;
 
-  Selection sampling = Selection::all;
+  Sampling sampling = Sampling::all;
   int samples = 2000;
   Matching matching = Matching::one_way;
   Weighting weighting = Weighting::cauchy;

@@ -40,8 +40,9 @@ struct PointsView {
   const std::int32_t* labels = nullptr;
 };
 
-/// What may change. A rotation is about the origin.
-enum class Motion { translation, rotation, rigid, similarity };
+/// What may change. A rotation is about the origin. The last two are for `ransac` alone: only an
+/// affine map may mirror, and homographies are 2-D only.
+enum class Model { translation, rotation, rigid, similarity, affine, homography };
 
 /// What finds a pose.
 enum class Method { automatic, ransac, clique, hough, hashing, exhaustive, icp };
@@ -58,10 +59,10 @@ struct Registration {
   double overlap = 0;
 
   /// The sum of J' W J over the last matches of ICP, row-major; empty if ICP did not run. Its
-  /// parameters act on the aligned source, along the target's axes and about `centre`: the shifts,
+  /// parameters act on the aligned source, along the target's axes and about `center`: the shifts,
   /// then the rotations in radians (one in 2-D), then for a similarity the log of the scale.
   std::vector<double> information;
-  std::vector<double> centre;
+  std::vector<double> center;
 
   /// What was used, with every default resolved. The voxel size is 0 if nothing was thinned.
   Method method = Method::automatic;

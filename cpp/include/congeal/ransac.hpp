@@ -5,13 +5,9 @@
 
 namespace congeal::points {
 
-/// What is fitted to matches: each Motion, in the same order, and two more. A rotation is about the
-/// origin, only an affine map may mirror, and homographies are 2-D only.
-enum class MatchModel { translation, rotation, rigid, similarity, affine, homography };
-
 struct RansacOptions {
   /// By default a homography for 2-D points, and rigid for 3-D.
-  std::optional<MatchModel> model;
+  std::optional<Model> model;
   /// How far a moved source point may lie from its target point.
   double threshold = 3;
   /// Null, or a number for each row that is higher for better matches.

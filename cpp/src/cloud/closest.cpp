@@ -14,7 +14,7 @@ class Partners {
  public:
   Partners(const Pairing& pair, int level, const IcpOptions& options, Job& job)
       : source_(pair.source(level)), target_(pair.target(level)), options_(options), job_(job) {
-    if (options.sampling != Selection::all && options.samples < source_.size()) {
+    if (options.sampling != Sampling::all && options.samples < source_.size()) {
       const std::vector<int> chosen =
           sample(source_, options.sampling, options.samples, options.seed);
       few_points_ = source_.points().select(chosen), few_normals_ = source_.normals.select(chosen);

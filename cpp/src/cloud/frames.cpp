@@ -93,7 +93,7 @@ std::vector<Matrix> hash_frames(const Surface& source, const Surface& target, in
                          [&](std::uint32_t entry) { return filed[entry].key(); });
 
   // Each of some frames of the source votes for a frame of the target, and a turn about its normal.
-  const std::vector<int> queries = sample(source, Selection::normals, kQueries, seed);
+  const std::vector<int> queries = sample(source, Sampling::normals, kQueries, seed);
   std::vector<std::pair<double, Matrix>> found(queries.size());
   job.parallel_for(std::ptrdiff_t(queries.size()), double(filed.size()), [&](std::ptrdiff_t q) {
     if (deadline.passed()) return;

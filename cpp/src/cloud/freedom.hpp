@@ -27,12 +27,12 @@ struct Pivot {
 };
 
 /// The parameters of a step that may change.
-inline std::vector<int> free_parameters(Motion motion, int dims, unsigned lock = 0) {
+inline std::vector<int> free_parameters(Model model, int dims, unsigned lock = 0) {
   // In 2-D, x and y are the last two axes, and rz turns about the first.
   if (dims == 2) lock = 1 | (lock & (lock_x | lock_y)) << 1 | (lock & lock_rz) >> 2 | 16 | 32;
-  if (motion == Motion::translation) lock |= 8 | 16 | 32;
-  if (motion == Motion::rotation) lock |= 1 | 2 | 4;
-  if (motion != Motion::similarity) lock |= 64;
+  if (model == Model::translation) lock |= 8 | 16 | 32;
+  if (model == Model::rotation) lock |= 1 | 2 | 4;
+  if (model != Model::similarity) lock |= 64;
   std::vector<int> free;
   for (int k = 0; k < Step::SizeAtCompileTime; ++k) {
     if (!(lock >> k & 1)) free.push_back(k);

@@ -14,13 +14,13 @@ void check_voxel(const std::optional<double>& voxel_size) {
 }
 
 void check_options(const IcpOptions& options, int dims) {
-  check_voxel(options.voxel_size);
+  check_model(options.model), check_voxel(options.voxel_size);
   require(options.max_distance >= 0, "max_distance must be a positive length");
   require(options.trim >= 0 && options.trim < 1, "trim must be a share in [0, 1), not ",
           options.trim);
   require(options.samples > 0 && options.max_iterations > 0,
           "samples and max_iterations must be at least 1");
-  require(!free_parameters(options.motion, dims, options.lock).empty(),
+  require(!free_parameters(options.model, dims, options.lock).empty(),
           "lock leaves nothing free to change");
 }
 
@@ -36,13 +36,13 @@ Matrix checked_start(const std::optional<Transform>& init, const IcpOptions& opt
   for (int a = 3 - dims; a < 3; ++a)
     axes.add(Point::Unit(a), linear.col(a)), axes.add(-Point::Unit(a), -linear.col(a));
   Matrix start =
-      axes.fit(options.motion == Motion::similarity ? Motion::similarity : Motion::rigid, dims);
+      axes.fit(options.model == Model::similarity ? Model::similarity : Model::rigid, dims);
   require((start.topLeftCorner<3, 3>() - linear).norm() < kPrinted * scale_of(start) &&
               given.row(3) == start.row(3),
           "init must be a rotation and a shift, with no mirror or shear, and with a scale only if "
           "the model is \"similarity\"");
   start.col(3) = given.col(3);
-  require(options.motion != Motion::rotation || start.topRightCorner<3, 1>().isZero(0),
+  require(options.model != Model::rotation || start.topRightCorner<3, 1>().isZero(0),
           "init must not shift if the model is \"rotation\"");
   return start;
 }
@@ -61,12 +61,12 @@ Status judge_either(const Cloud& source, const Cloud& target, const Pairing& pai
       return verdict.status;
   }
   return judge_landmarks(view_of(source.samples, pair.dims()), view_of(target.samples, pair.dims()),
-                         pose, pair.motion);
+                         pose, pair.model);
 }
 
 Registration refine(const Cloud& source, const Cloud& target, int skip, const Matrix& init,
                     const IcpOptions& options, Job& job, const Deadline& deadline) {
-  const Pairing pair(source, target, options.motion, options.lock, skip);
+  const Pairing pair(source, target, options.model, options.lock, skip);
   const auto status_of = [&](const Fit& fit) {
     if (deadline.passed() && !fit.settled) return Status::time_limit;
     const Status status = judge_either(source, target, pair, fit.pose, job, deadline);
@@ -127,7 +127,7 @@ Registration icp(const PointsView& source, const PointsView& target,
   const Deadline deadline(options.time_limit);
   Job job(options.execution);
   const Matrix start = checked_start(init, options, source.dims);
-  const double scale = options.motion == Motion::similarity ? scale_of(start) : 1;
+  const double scale = options.model == Model::similarity ? scale_of(start) : 1;
   const Scan moving(source, "source"), fixed(target, "target");
   Thinning thinning{options.voxel_size.value_or(0), true};
   if (thinning.voxel == 0) {
@@ -142,7 +142,7 @@ Registration icp(const PointsView& source, const PointsView& target,
   auto clouds = prepare(thinning.merge);
   // Scattered points are landmarks, which merging would spoil.
   if (thinning.merge && !options.voxel_size &&
-      !Pairing(clouds.first, clouds.second, options.motion).are_surfaces())
+      !Pairing(clouds.first, clouds.second, options.model).are_surfaces())
     clouds = prepare(false);
   return refine(clouds.first, clouds.second, 0, start, options, job, deadline);
 }
@@ -156,7 +156,7 @@ Registration icp(const PointsView& source, const Target& target,
   const Deadline deadline(options.time_limit);
   Job job(options.execution);
   const Matrix start = checked_start(init, options, source.dims);
-  const double scale = options.motion == Motion::similarity ? scale_of(start) : 1;
+  const double scale = options.model == Model::similarity ? scale_of(start) : 1;
   const Scan moving(source, "source");
   const Cloud& to = *target.cloud_;
   int skip = 0;

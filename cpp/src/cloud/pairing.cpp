@@ -22,9 +22,9 @@ Pivot body_of(const Surface& surface) {
 
 }  // namespace
 
-Pairing::Pairing(const Cloud& source_cloud, const Cloud& target_cloud, Motion what, unsigned lock,
+Pairing::Pairing(const Cloud& source_cloud, const Cloud& target_cloud, Model what, unsigned lock,
                  int skip)
-    : motion(what),
+    : model(what),
       free(free_parameters(what, source_cloud.dims, lock)),
       source_(source_cloud),
       target_(target_cloud),
@@ -55,20 +55,19 @@ Matrix Pairing::to_given(const Matrix& working) const {
   linear.bottomRows(dims()) *= unit() / source_.placement.unit;
   pose.topRightCorner<3, 1>() = unit() * working.topRightCorner<3, 1>() +
                                 (target_.placement.origin - linear * source_.placement.origin);
-  if (motion == Motion::rotation) pose.topRightCorner<3, 1>().setZero();
+  if (model == Model::rotation) pose.topRightCorner<3, 1>().setZero();
   return pose;
 }
 
 Matrix Pairing::allowed(const Matrix& pose) const {
-  if (motion == Motion::translation)
-    return translation(map_point(pose, body_.centre) - body_.centre);
-  return motion == Motion::rotation ? to_working(to_given(pose)) : pose;
+  if (model == Model::translation) return translation(map_point(pose, body_.centre) - body_.centre);
+  return model == Model::rotation ? to_working(to_given(pose)) : pose;
 }
 
 Pivot Pairing::pivot(const Matrix& pose) const {
   const Point centre = map_point(pose, body_.centre);
   const double radius = scale_of(pose) * body_.radius;
-  if (motion != Motion::rotation) return {centre, radius};
+  if (model != Model::rotation) return {centre, radius};
   const Point origin = target_.placement.to_working(Point::Zero());
   return {origin, std::hypot(radius, (centre - origin).norm())};
 }
@@ -101,13 +100,13 @@ Registration Pairing::report(const Matrix& pose, const Curvature& curvature, dou
   result.overlap = count / source(0).size();
   if (count > 0) result.rmse = unit() * std::sqrt(sum / count);
 
-  const std::vector<int> shown = free_parameters(std::max(motion, Motion::rigid), dims());
+  const std::vector<int> shown = free_parameters(std::max(model, Model::rigid), dims());
   const auto length = [&](int k) { return k < 3 ? 1 : unit(); };
   for (const int a : shown) {
     for (const int b : shown) result.information.push_back(curvature(a, b) * length(a) * length(b));
   }
   const Point centre = target_.placement.origin + unit() * pivot(pose).centre;
-  result.centre.assign(centre.data() + 3 - dims(), centre.data() + 3);
+  result.center.assign(centre.data() + 3 - dims(), centre.data() + 3);
   return result;
 }
 

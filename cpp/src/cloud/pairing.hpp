@@ -10,7 +10,7 @@ namespace congeal::points {
 class Pairing {
  public:
   /// The target's `skip` finest levels are left out.
-  Pairing(const Cloud& source_cloud, const Cloud& target_cloud, Motion what, unsigned lock = 0,
+  Pairing(const Cloud& source_cloud, const Cloud& target_cloud, Model what, unsigned lock = 0,
           int skip = 0);
 
   int dims() const { return source_.dims; }
@@ -29,7 +29,7 @@ class Pairing {
   /// Whether the points lie on surfaces (curves, in 2-D), so that normals mean something.
   bool are_surfaces() const { return roughness() < 0.25; }
   /// The same clouds, the other way round.
-  Pairing reversed() const { return {target_, source_, motion}; }
+  Pairing reversed() const { return {target_, source_, model}; }
 
   Matrix to_working(const Matrix& given) const;
   Matrix to_given(const Matrix& working) const;
@@ -46,7 +46,7 @@ class Pairing {
   Registration report(const Matrix& pose, const Curvature& curvature, double tolerance,
                       Job& job) const;
 
-  const Motion motion;
+  const Model model;
   const std::vector<int> free;
 
  private:

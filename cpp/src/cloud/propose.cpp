@@ -21,7 +21,7 @@ constexpr int kMostPoses = 24;
 struct Search {
   const Pairing& pair;
   int level;
-  Motion motion;
+  Model model;
   std::uint64_t seed;
   Job& job;
   const Deadline& deadline;
@@ -59,7 +59,7 @@ struct Search {
 
 std::vector<Matrix> Search::clusters(const Candidates& matches) const {
   constexpr double kShare = 0.15;  // Of the best support: a pose with less is no rival.
-  const std::vector<Cluster> found = find_clusters(matches, graph(matches), motion, pair.dims(),
+  const std::vector<Cluster> found = find_clusters(matches, graph(matches), model, pair.dims(),
                                                    kTolerance * voxel(), kMostPoses, job);
   std::vector<Matrix> poses;
   for (const auto& [pose, support] : found) {
@@ -69,9 +69,6 @@ std::vector<Matrix> Search::clusters(const Candidates& matches) const {
 }
 
 std::optional<Matrix> Search::ransac(const Candidates& matches) const {
-  const MatchModel model = motion == Motion::translation ? MatchModel::translation
-                           : motion == Motion::rigid     ? MatchModel::rigid
-                                                         : MatchModel::similarity;
   const Consensus found = find_consensus(
       matches.source, matches.target,
       {model, pair.dims(), kTolerance * voxel(), true, {200'000, 0.999, seed}}, job, deadline);
@@ -83,7 +80,7 @@ std::optional<Matrix> Search::clique(const Candidates& matches) const {
   budget.most_nodes = 2000;  // Right matches are so many that proving one more impossible is slow.
   const std::vector<int> best = max_clique(graph(matches), budget, job, deadline).vertices;
   if (int(best.size()) < pair.dims()) return {};
-  return fit_matches(matches, best, motion, pair.dims());
+  return fit_matches(matches, best, model, pair.dims());
 }
 
 // Each vote is the pose of three matches whose triangles have the same shape.
@@ -92,7 +89,7 @@ std::vector<Matrix> Search::hough(const Candidates& matches, int most) const {
   constexpr int kThirds = 16;                 // Matches tried with each pair that agrees.
   constexpr double kBin = 3;                  // In voxels.
   const Pivot body = pair.body();
-  Hough votes(motion, pair.dims(), body.centre, body.radius, kBin * voxel());
+  Hough votes(model, pair.dims(), body.centre, body.radius, kBin * voxel());
   const auto lengths = [&](int a, int b) {
     return std::pair{(matches.source[a] - matches.source[b]).norm(),
                      (matches.target[a] - matches.target[b]).norm()};
@@ -101,7 +98,7 @@ std::vector<Matrix> Search::hough(const Candidates& matches, int most) const {
   for (int tries = 0; tries < kPairs * most && votes.size() < kVotes * most; ++tries) {
     const int a = random.below(matches.size()), b = random.below(matches.size());
     const auto [from, to] = lengths(a, b);
-    const float scale = motion == Motion::similarity ? std::clamp(to / from, 0.5f, 2.0f) : 1;
+    const float scale = model == Model::similarity ? std::clamp(to / from, 0.5f, 2.0f) : 1;
     const auto agrees = [&](std::pair<float, float> side) {
       return std::abs(scale * side.first - side.second) < kSlack * voxel() &&
              side.first > 2 * kApart * voxel();
@@ -109,7 +106,7 @@ std::vector<Matrix> Search::hough(const Candidates& matches, int most) const {
     for (int k = 0; k < kThirds && agrees({from, to}); ++k) {
       const int c = random.below(matches.size());
       if (agrees(lengths(a, c)) && agrees(lengths(b, c)))
-        votes.vote(fit_matches(matches, {a, b, c}, motion, pair.dims()));
+        votes.vote(fit_matches(matches, {a, b, c}, model, pair.dims()));
     }
   }
   std::vector<Matrix> poses;
@@ -123,7 +120,7 @@ std::vector<Matrix> propose(const Pairing& pair, int level, int instances,
                             const RegisterOptions& options, Job& job, const Deadline& deadline) {
   constexpr int kFewestKeys = 400, kMostKeys = 1500, kMatchesEach = 2;
   const Search search{
-      pair,         level, pair.motion == Motion::rotation ? Motion::rigid : pair.motion,
+      pair,         level, pair.model == Model::rotation ? Model::rigid : pair.model,
       options.seed, job,   deadline};
   const Surface &source = pair.source(level), &target = pair.target(level);
   if (options.method == Method::hashing)

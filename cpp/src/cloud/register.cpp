@@ -11,16 +11,16 @@ namespace congeal::points {
 namespace {
 
 void check(const PointsView& source, const PointsView& target, const RegisterOptions& options) {
-  check_views(source, target);
+  check_views(source, target), check_model(options.model);
   require(options.method != Method::icp, "icp needs a start, and is a function of its own");
   require(options.tolerance >= 0 && options.voxel_size >= 0 &&
               std::isfinite(options.tolerance + options.voxel_size),
           "tolerance and voxel_size must be positive lengths");
-  require(options.subset_size == 0 || options.method == Method::exhaustive,
+  require(options.size == 0 || options.method == Method::exhaustive,
           "size is for the method \"exhaustive\"");
   require(options.voxel_size == 0 || !(source.labels || options.method == Method::exhaustive),
           "voxel_size is for scans, which take neither labels nor the method \"exhaustive\"");
-  require(options.motion != Motion::similarity ||
+  require(options.model != Model::similarity ||
               (options.method != Method::clique && options.method != Method::hashing),
           "the methods \"clique\" and \"hashing\" compare distances, so they cannot find a "
           "similarity; use \"auto\", \"ransac\" or \"hough\"");
@@ -46,11 +46,11 @@ class Scans {
         deadline_(deadline),
         scale_(scales()[0]),
         clouds_(thinned(scale_)) {
-    if (options.method == Method::automatic && options.motion == Motion::similarity)
+    if (options.method == Method::automatic && options.model == Model::similarity)
       options_.method = Method::ransac;
   }
 
-  Pairing pair() const { return {clouds_.first, clouds_.second, options_.motion}; }
+  Pairing pair() const { return {clouds_.first, clouds_.second, options_.model}; }
   /// Whether they are more likely scans than landmarks, such as a chain of atoms.
   bool likely() const {
     constexpr double kPlainlySmooth = 0.1, kFew = 500;
@@ -80,14 +80,14 @@ class Scans {
     return result;
   }
 
-  std::vector<Registration> instances(int most) {
+  std::vector<Registration> instances(int count) {
     std::multimap<double, Registration, std::greater<>> ranked;
     Registration cut_short;
     for (const double scale : scales()) {
-      if (int(ranked.size()) >= most || deadline_.passed()) break;
+      if (int(ranked.size()) >= count || deadline_.passed()) break;
       use(scale);
       const auto earlier = ranked;  // A copy may be found at several guesses of the scale.
-      for (const Hypothesis& found : search_instances(pair(), most, options_, job_, deadline_)) {
+      for (const Hypothesis& found : search_instances(pair(), count, options_, job_, deadline_)) {
         const Pivot place = pair().pivot(found.pose);
         const auto is_there = [&](const auto& other) {
           const Matrix pose = pair().to_working(to_matrix(*other.second.transform));
@@ -106,7 +106,7 @@ class Scans {
     for (auto& [score, result] : ranked) results.push_back(std::move(result));
     const bool late = deadline_.passed();
     if (late) results.push_back(std::move(cut_short));
-    results.resize(std::min<std::size_t>(results.size(), most));
+    results.resize(std::min<std::size_t>(results.size(), count));
     if (late) results.back().status = Status::time_limit;
     return results;
   }
@@ -114,7 +114,7 @@ class Scans {
  private:
   /// Guesses at how much larger the target is. Descriptors bear a mismatch of about a fifth.
   std::vector<double> scales() const {
-    if (options_.motion != Motion::similarity) return {1};
+    if (options_.model != Model::similarity) return {1};
     const double areas = surveys_[1].voxel_for(1) / surveys_[0].voxel_for(1);
     return {areas, areas / 1.4, areas * 1.4, areas / 2, areas * 2, 1};
   }
@@ -191,14 +191,14 @@ Registration search(const PointsView& source, const PointsView& target,
   return is_final(second) || !first.transform ? second : first;
 }
 
-std::vector<Registration> search_all(const PointsView& source, const PointsView& target, int most,
+std::vector<Registration> search_all(const PointsView& source, const PointsView& target, int count,
                                      const RegisterOptions& options, Job& job,
                                      const Deadline& deadline) {
   if (may_be_scans(source, target, options)) {
     Scans scans(source, target, options, job, deadline);
-    if (options.voxel_size > 0 || scans.likely()) return scans.instances(most);
+    if (options.voxel_size > 0 || scans.likely()) return scans.instances(count);
   }
-  return find_landmark_instances(source, target, most, options, job, deadline);
+  return find_landmark_instances(source, target, count, options, job, deadline);
 }
 
 }  // namespace
@@ -215,15 +215,15 @@ Registration register_points(const PointsView& source, const PointsView& target,
 }
 
 std::vector<Registration> find_instances(const PointsView& source, const PointsView& target,
-                                         int most, const RegisterOptions& given) {
-  require(most > 0, "count must be at least 1");
+                                         int count, const RegisterOptions& given) {
+  require(count > 0, "count must be at least 1");
   RegisterOptions options = given;
   options.method = Method::hough;
   check(source, target, options);
   Job job(options.execution);
   const Deadline deadline(options.time_limit);
   const std::vector<Registration> results =
-      search_all(source, target, most, options, job, deadline);
+      search_all(source, target, count, options, job, deadline);
   job.reach(1);
   return results;
 }

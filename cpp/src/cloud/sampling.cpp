@@ -20,8 +20,8 @@ int direction_of(const Vector& normal) {
 }  // namespace
 
 // Normal-space sampling (Rusinkiewicz and Levoy 2001) draws from each direction in turn.
-std::vector<int> sample(const Surface& surface, Selection sampling, int count, std::uint64_t seed) {
-  std::vector<std::vector<int>> groups(sampling == Selection::normals ? kDirections : 1);
+std::vector<int> sample(const Surface& surface, Sampling sampling, int count, std::uint64_t seed) {
+  std::vector<std::vector<int>> groups(sampling == Sampling::normals ? kDirections : 1);
   for (int i = 0; i < surface.size(); ++i) {
     groups[groups.size() > 1 ? direction_of(surface.normals[i]) : 0].push_back(i);
   }

@@ -6,6 +6,6 @@
 namespace congeal::points {
 
 /// The indices, ascending, of `count` of the points.
-std::vector<int> sample(const Surface& surface, Selection sampling, int count, std::uint64_t seed);
+std::vector<int> sample(const Surface& surface, Sampling sampling, int count, std::uint64_t seed);
 
 }  // namespace congeal::points

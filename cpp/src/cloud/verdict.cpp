@@ -14,7 +14,7 @@ double weakest_hold(const std::vector<Contact>& contacts, const Pairing& pair, c
   if (contacts.empty()) return 0;
   Point centre = Point::Zero();
   for (const Contact& contact : contacts) centre += contact.place.cast<double>() / contacts.size();
-  const Point pivot = pair.motion == Motion::rotation ? pair.pivot(pose).centre : centre;
+  const Point pivot = pair.model == Model::rotation ? pair.pivot(pose).centre : centre;
   Eigen::Matrix<float, 8, 8> products = Eigen::Matrix<float, 8, 8>::Zero();
   Eigen::Matrix3d spread = Eigen::Matrix3d::Zero();
   for (const auto& [place, normal, other_normal] : contacts) {

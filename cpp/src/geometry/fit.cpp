@@ -60,20 +60,20 @@ struct PairSums::Centred {
   }
 };
 
-PairSums::Centred PairSums::centred(Motion motion) const {
-  const double share = motion == Motion::rotation || weight_ == 0 ? 0 : 1 / weight_;
+PairSums::Centred PairSums::centred(Model model) const {
+  const double share = model == Model::rotation || weight_ == 0 ? 0 : 1 / weight_;
   return {share * sources_, share * targets_, source_squares_ - share * sources_.squaredNorm(),
           target_squares_ - share * targets_.squaredNorm(),
           products_ - share * sources_ * targets_.transpose()};
 }
 
-Matrix PairSums::fit(Motion motion, int dims) const {
-  const Centred sums = centred(motion);
+Matrix PairSums::fit(Model model, int dims) const {
+  const Centred sums = centred(model);
   Eigen::Matrix3d linear = Eigen::Matrix3d::Identity();
-  if (motion != Motion::translation) {
+  if (model != Model::translation) {
     const double agreement = sums.agreement(dims);
     linear = best_rotation(sums.products, agreement, dims);
-    if (motion == Motion::similarity && agreement > 0 && sums.source_squares > 0) {
+    if (model == Model::similarity && agreement > 0 && sums.source_squares > 0) {
       linear.bottomRows(dims) *= agreement / sums.source_squares;
     }
   }
@@ -82,12 +82,12 @@ Matrix PairSums::fit(Motion motion, int dims) const {
   return pose;
 }
 
-double PairSums::least_error(Motion motion, int dims) const {
-  const Centred sums = centred(motion);
+double PairSums::least_error(Model model, int dims) const {
+  const Centred sums = centred(model);
   const double agreement =
-      motion == Motion::translation ? sums.products.trace() : sums.agreement(dims);
+      model == Model::translation ? sums.products.trace() : sums.agreement(dims);
   const double scale =
-      motion == Motion::similarity && sums.source_squares > 0 ? agreement / sums.source_squares : 1;
+      model == Model::similarity && sums.source_squares > 0 ? agreement / sums.source_squares : 1;
   return std::max(0.0, scale * (scale * sums.source_squares - 2 * agreement) + sums.target_squares);
 }
 

@@ -18,13 +18,13 @@ class PairSums {
   }
 
   /// The pose with the least squared error. It is never a mirror image.
-  Matrix fit(Motion motion, int dims) const;
+  Matrix fit(Model model, int dims) const;
   /// That error, summed over the pairs. It costs less than the pose.
-  double least_error(Motion motion, int dims) const;
+  double least_error(Model model, int dims) const;
 
  private:
   struct Centred;
-  Centred centred(Motion motion) const;
+  Centred centred(Model model) const;
 
   double weight_ = 0, source_squares_ = 0, target_squares_ = 0;
   Point sources_ = Point::Zero(), targets_ = Point::Zero();

@@ -56,7 +56,7 @@ Base pick_base(const Problem& problem, const std::vector<int>& points, int pool,
 Base draw_base(const Problem& problem, int anchor, double slack, bool local, Random& random) {
   const Set& source = problem.source;
   const int widest = std::min(source.size(), kWidestPool);
-  const bool similar = problem.motion == Motion::similarity;
+  const bool similar = problem.model == Model::similarity;
   int pool = kLocalPool;
   if (!local && random.below(4) == 0) pool *= 2;
   std::vector<int> points;
@@ -74,7 +74,7 @@ void walk(const Problem& problem, const Base& base, Meter& meter, const VisitTri
   const Set& target = problem.target;
   const Group anchors = problem.partners[base.corners[0]];
   const std::array groups{problem.partners[base.corners[1]], problem.partners[base.corners[2]]};
-  const bool similar = problem.motion == Motion::similarity;
+  const bool similar = problem.model == Model::similarity;
   const int pool = std::max(kFewestSimilar, kSimilarBudget / target.size());
   std::array<std::vector<Corner>, 2> corners;
   std::vector<int> nearest;

@@ -52,8 +52,8 @@ double evidence(const Problem& problem, const Match& match) {
   const Set& target = problem.target;
   const int size = match.size(), d = target.dimension();
   const bool whole = size == std::min(problem.source.usable(), target.usable());
-  const bool turns = problem.motion != Motion::translation;
-  const bool scales = problem.motion == Motion::similarity;
+  const bool turns = problem.model != Model::translation;
+  const bool scales = problem.model == Model::similarity;
   // Any triangle fits its mirror image, so a part needs a point more.
   const int fewest = whole ? 2 : target.dims() + 1;
   if (size < fewest) return -INFINITY;
@@ -98,9 +98,9 @@ double evidence(const Problem& problem, const Match& match) {
 }
 
 bool fixes_motion(const Problem& problem, const Match& match) {
-  if (problem.motion == Motion::translation) return true;
+  if (problem.model == Model::translation) return true;
   Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
-  solver.computeDirect(scatter(problem, match, problem.motion != Motion::rotation),
+  solver.computeDirect(scatter(problem, match, problem.model != Model::rotation),
                        Eigen::EigenvaluesOnly);
   const Point spreads = solver.eigenvalues().cwiseMax(0);
   // How firmly the pairs resist the turn that moves them least. Noise about a line does a little,
@@ -115,7 +115,7 @@ bool fixes_motion(const Problem& problem, const Match& match) {
 
 Status weigh(const Problem& problem, const Match& match, double searches) {
   const int fewest =
-      problem.motion == Motion::translation || problem.motion == Motion::rotation ? 2 : 3;
+      problem.model == Model::translation || problem.model == Model::rotation ? 2 : 3;
   if (std::min(problem.source.usable(), problem.target.usable()) < fewest) {
     return Status::underconstrained;
   }

@@ -29,7 +29,7 @@ class Subsets {
     size_ = size, bound_ = bound, within_ = within, best_ = {};
     // Two pairs whose distances differ by d have errors that add up to at least d.
     double slack = within ? 2 * problem_.tolerance : std::sqrt(2 * bound);
-    if (problem_.motion == Motion::similarity) slack = INFINITY;
+    if (problem_.model == Model::similarity) slack = INFINITY;
     if (slack != slack_) {
       slack_ = slack, graph_ = Graph(vertices_.size());
       joined_.assign(vertices_.size(), false);
@@ -101,7 +101,7 @@ class Subsets {
   /// distances between a few pairs bound their error nearly as well.
   bool is_worth_a_fit(const Word* open, int from, int wanted, int spare) const {
     constexpr int kBoundByDistances = 3;
-    if (problem_.motion != Motion::rigid) return true;
+    if (problem_.model != Model::rigid) return true;
     if (int(chosen_.size()) <= kBoundByDistances) return false;
     return spare > 0 || clique::count(open + from / 64, words_ - from / 64) > 2 * wanted;
   }
@@ -113,7 +113,7 @@ class Subsets {
     meter_.spend(kFitWork);
     const double most =
         within_ ? std::min(bound_, count * std::pow(problem_.tolerance, 2)) : bound_;
-    return sums_[count].least_error(problem_.motion, problem_.source.dims()) <=
+    return sums_[count].least_error(problem_.model, problem_.source.dims()) <=
            most + vertices_.rounding(count);
   }
 

@@ -30,7 +30,7 @@ int usual_fewest(int size) { return std::max(kFewestPairs, std::min(size / 3 + 5
 
 struct Indexed {
   Indexed(const PointsView& view, double tolerance, Job& job)
-      : set(view, Motion::rigid), frames(set, tolerance, job) {}
+      : set(view, Model::rigid), frames(set, tolerance, job) {}
   Set set;
   Frames frames;
 };
@@ -114,7 +114,7 @@ Hits HashIndex::query(const PointsView& points, const QueryOptions& options) con
     for (const Indexed& indexed : state_->sets) sets.push_back(&indexed);
   }
   Job job(options.execution);
-  const Set query(points, Motion::rigid);
+  const Set query(points, Model::rigid);
   require(query.size() >= kFewestPairs, "points must hold at least ", kFewestPairs,
           " distinct, finite rows, not ", query.size());
 
@@ -133,7 +133,7 @@ Hits HashIndex::query(const PointsView& points, const QueryOptions& options) con
   const auto search = [&](std::ptrdiff_t k) {
     const bool swapped = is_smaller(sets[k]);
     const Set &smaller = swapped ? sets[k]->set : query, &larger = swapped ? query : sets[k]->set;
-    const Problem problem(smaller, larger, Motion::rigid, state_->tolerance);
+    const Problem problem(smaller, larger, Model::rigid, state_->tolerance);
     const int fewest = options.min_matched ? options.min_matched : usual_fewest(smaller.size());
     if (problem.most_pairs < fewest || !(finished[k] = !deadline.passed())) return;
     Job own(polling);

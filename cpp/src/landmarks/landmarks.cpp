@@ -23,13 +23,13 @@ constexpr double kExhaustiveWork = 2e9, kFirstGuessWork = 1e6;
 
 /// Both sets, the smaller as the source: its points are the likelier to have partners.
 struct Sets {
-  Sets(const PointsView& source, const PointsView& target, Motion motion, bool may_swap)
-      : first(source, motion, &target),
-        second(target, motion, &source),
-        swapped(may_swap && motion != Motion::similarity && first.size() > second.size()) {}
+  Sets(const PointsView& source, const PointsView& target, Model model, bool may_swap)
+      : first(source, model, &target),
+        second(target, model, &source),
+        swapped(may_swap && model != Model::similarity && first.size() > second.size()) {}
 
   Problem problem(const RegisterOptions& options) const {
-    return {swapped ? second : first, swapped ? first : second, options.motion, options.tolerance};
+    return {swapped ? second : first, swapped ? first : second, options.model, options.tolerance};
   }
 
   Set first, second;
@@ -37,19 +37,14 @@ struct Sets {
 };
 
 Method method_for(const Problem& problem, const RegisterOptions& options) {
-  const bool similar = options.motion == Motion::similarity;
+  const bool similar = options.model == Model::similarity;
   const Method method = options.method;
-  require(!options.subset_size || method == Method::exhaustive,
-          "size needs the method \"exhaustive\"");
-  require(!similar || (method != Method::clique && method != Method::hashing),
-          "the methods \"clique\" and \"hashing\" compare distances, so they cannot find a "
-          "similarity; use \"ransac\", \"hough\" or \"exhaustive\"");
   if (method == Method::exhaustive) {
     require(problem.candidates <= kMostExhaustive && problem.most_pairs <= kMostExhaustivePairs,
             "the method \"exhaustive\" takes up to ", kMostExhaustive, " possible pairs, of which ",
             kMostExhaustivePairs, " at once, but these sets have ", problem.candidates, " and ",
             problem.most_pairs, "; give labels or fewer points, or use the method \"auto\"");
-    require(options.subset_size <= problem.most_pairs, "size is ", options.subset_size,
+    require(options.size <= problem.most_pairs, "size is ", options.size,
             ", but these sets have at most ", problem.most_pairs, " pairs");
   }
   if (method != Method::automatic) return method;
@@ -63,13 +58,13 @@ bool has_bases(const Problem& problem) {
 
 bool search_exhaustively(Search& search, const RegisterOptions& options, Job& job) {
   Meter& meter = search.meter;
-  if (options.time_limit > 0 && !options.subset_size && has_bases(search.problem)) {
+  if (options.time_limit > 0 && !options.size && has_bases(search.problem)) {
     meter.allow(kFirstGuessWork);  // So that there is a best guess if time runs out.
     search_by_sampling(search, job);
   }
   meter.allow(options.time_limit > 0 ? INFINITY : kExhaustiveWork);
-  search.offer(options.subset_size ? closest_subset(search.problem, options.subset_size, meter)
-                                   : largest_subset(search.problem, search.best().size(), meter));
+  search.offer(options.size ? closest_subset(search.problem, options.size, meter)
+                            : largest_subset(search.problem, search.best().size(), meter));
   require(meter.running() || meter.late(),
           "these sets have too many subsets for the method \"exhaustive\"; give labels, fewer "
           "points, a smaller tolerance or a time_limit, or use the method \"auto\"");
@@ -89,7 +84,7 @@ bool propose(Search& search, Method method, const RegisterOptions& options, Job&
     ++search.covered;
   } else if (method == Method::ransac) {
     search_by_sampling(search, job);
-  } else if (problem.motion == Motion::similarity) {
+  } else if (problem.model == Model::similarity) {
     search_by_votes(search, nullptr, job);
   } else {
     const Frames frames(problem.target, problem.tolerance, job);
@@ -109,7 +104,7 @@ Registration attempt(Problem problem, bool swapped, Method method, const Registe
   // The matches are judged at the tolerance that the best one calls for.
   Problem tuned = problem;
   Match best = search.best();
-  if (options.subset_size) {
+  if (options.size) {
     const double worst = std::sqrt(quantile(problem.squares(best), 1));
     if (worst > tuned.tolerance) tuned.tolerance = std::nextafter(worst * (1 + 1e-12), INFINITY);
   } else if (!deadline.passed()) {
@@ -121,7 +116,7 @@ Registration attempt(Problem problem, bool swapped, Method method, const Registe
   judged.offer(best);
   if (tuned.tolerance == problem.tolerance) {
     for (const Match& match : search.matches()) judged.offer(match);
-  } else if (optimal && !options.subset_size &&
+  } else if (optimal && !options.size &&
              (tuned.tolerance > problem.tolerance || best.size() != search.best().size())) {
     optimal = propose(judged, method, options, job);
   }
@@ -131,12 +126,12 @@ Registration attempt(Problem problem, bool swapped, Method method, const Registe
   if (status == Status::no_match && !search.covered && !search.settled())
     status = Status::not_converged;
 
-  if (options.subset_size && status == Status::ok &&
+  if (options.size && status == Status::ok &&
       !(disagreement(tuned, best, judged.best().pose) <= tuned.tolerance)) {
     status = Status::no_match;  // The sets match, but not at the pose of this subset.
   }
 
-  Registration result = tuned.report(options.subset_size ? best : judged.best(), swapped);
+  Registration result = tuned.report(options.size ? best : judged.best(), swapped);
   result.status = deadline.passed() ? Status::time_limit : status;
   result.method = method, result.optimal = optimal;
   return result;
@@ -147,10 +142,10 @@ Registration attempt(Problem problem, bool swapped, Method method, const Registe
 Registration register_landmarks(const PointsView& source, const PointsView& target,
                                 const RegisterOptions& options, Job& job,
                                 const Deadline& deadline) {
-  const Sets sets(source, target, options.motion, true);
+  const Sets sets(source, target, options.model, true);
   const Problem first = sets.problem(options);
   const Method method = method_for(first, options);
-  const bool retries = first.derived && !options.subset_size && first.candidates <= kMostRetried;
+  const bool retries = first.derived && !options.size && first.candidates <= kMostRetried;
   std::optional<Registration> result;
   for (const double multiple : kTolerances) {
     Problem problem = first;
@@ -168,7 +163,7 @@ std::vector<Registration> find_landmark_instances(const PointsView& source,
                                                   const PointsView& target, int most,
                                                   const RegisterOptions& options, Job& job,
                                                   const Deadline& deadline) {
-  const Sets sets(source, target, options.motion, false);
+  const Sets sets(source, target, options.model, false);
   const Problem problem = sets.problem(options);
   Meter meter(budget_for(problem), &job, deadline);
   Search search(problem, {most, 3, true}, options.seed, meter);
@@ -193,9 +188,9 @@ std::vector<Registration> find_landmark_instances(const PointsView& source,
 }
 
 Status judge_landmarks(const PointsView& source, const PointsView& target, const Matrix& pose,
-                       Motion motion) {
-  const Sets sets(source, target, motion, false);
-  Problem problem(sets.first, sets.second, motion, 0);
+                       Model model) {
+  const Sets sets(source, target, model, false);
+  Problem problem(sets.first, sets.second, model, 0);
   const Matrix inner = translation(-sets.second.origin()) * pose * translation(sets.first.origin());
   const Match match = problem.retune(problem.polish(inner));
   return weigh(problem, match);

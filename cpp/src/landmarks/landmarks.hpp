@@ -19,6 +19,6 @@ std::vector<Registration> find_landmark_instances(const PointsView& source,
 
 /// Whether more points coincide at `pose` than chance explains, and whether they fix the motion.
 Status judge_landmarks(const PointsView& source, const PointsView& target, const Matrix& pose,
-                       Motion motion);
+                       Model model);
 
 }  // namespace congeal::points

@@ -39,8 +39,8 @@ Match trim(const Problem& problem, Pairs pairs) {
 
 }  // namespace
 
-Problem::Problem(const Set& from, const Set& to, Motion free, double given)
-    : source(from), target(to), motion(free), derived(given == 0), tolerance(given) {
+Problem::Problem(const Set& from, const Set& to, Model free, double given)
+    : source(from), target(to), model(free), derived(given == 0), tolerance(given) {
   if (derived) tolerance = kFirstTolerance * spacing();
   partners.reserve(source.size());
   while (int(partners.size()) < source.size()) {
@@ -53,8 +53,8 @@ Problem::Problem(const Set& from, const Set& to, Motion free, double given)
 }
 
 double Problem::spacing() const {
-  return motion == Motion::similarity ? target.spacing()
-                                      : std::min(source.spacing(), target.spacing());
+  return model == Model::similarity ? target.spacing()
+                                    : std::min(source.spacing(), target.spacing());
 }
 
 std::vector<double> Problem::squares(const Match& match) const {
@@ -84,7 +84,7 @@ bool Problem::make_hold(Match& match) const {
       sums.add(source[match.pairs[k][0]], target[match.pairs[k][1]], weights[k]);
     }
     if (!(error <= total * tolerance * tolerance)) return false;  // No pose has a lower mean.
-    bent.pose = sums.fit(motion, source.dims());
+    bent.pose = sums.fit(model, source.dims());
     if (!holds(bent)) continue;
     const std::vector<double> gaps = squares(bent);
     match.pose = bent.pose, match.error = std::accumulate(gaps.begin(), gaps.end(), 0.0);
@@ -99,7 +99,7 @@ Matrix Problem::fit(const Pair* pairs, int count) const {
   for (int k = 0; k < count; ++k) {
     sums.add(source[pairs[k][0]].cwiseProduct(flip), target[pairs[k][1]]);
   }
-  Matrix pose = sums.fit(motion, source.dims());
+  Matrix pose = sums.fit(model, source.dims());
   pose.col(2) *= flip[2];
   return pose;
 }

@@ -30,10 +30,10 @@ inline Point moved(const Matrix& pose, const Point& point) {
 
 struct Problem {
   /// With a tolerance of 0, a first one is derived from the sets.
-  Problem(const Set& from, const Set& to, Motion free, double given);
+  Problem(const Set& from, const Set& to, Model free, double given);
 
   const Set &source, &target;
-  Motion motion;
+  Model model;
   bool derived;
   double tolerance;
   /// Whether it is the source's mirror image that is matched. Poses then hold the reflection.

@@ -77,13 +77,13 @@ void search_by_sampling(Search& search, Job& job) {
     // The first sample shows how many can be afforded.
     sets.work = sets.propose(search.random, [&](const Match& match) { search.offer(match); });
     if (sets.work < budget) search.cover(slack);
-    Sampling sampling;
-    sampling.iterations = std::int64_t(std::min(bases_needed(problem, 0), budget / sets.work));
-    sampling.confidence = 0.99, sampling.seed = search.random.next();
+    Draws draws;
+    draws.iterations = std::int64_t(std::min(bases_needed(problem, 0), budget / sets.work));
+    draws.confidence = 0.99, draws.seed = search.random.next();
     // A sample that costs far more than the first is cut short.
     constexpr double kMostOverrun = 16;
     sets.budget = std::min(budget, kMostOverrun * sets.work + 1e4 * problem.source.size());
-    const Sampled<Match> found = run_ransac(sets, sampling, job, meter.deadline());
+    const Sampled<Match> found = run_ransac(sets, draws, job, meter.deadline());
     search.offer(found.best.hypothesis);
     meter.spend(sets.work * (found.iterations + 1));
     if (found.timed_out) return;

@@ -45,7 +45,7 @@ double log_ball(double dimension) {
   return dimension / 2 * std::log(pi) - log_gamma;
 }
 
-Set::Set(const PointsView& view, Motion motion, const PointsView* other) : dims_(view.dims) {
+Set::Set(const PointsView& view, Model model, const PointsView* other) : dims_(view.dims) {
   std::vector<std::int32_t> shared;
   if (other && other->labels) shared.assign(other->labels, other->labels + other->count);
   std::sort(shared.begin(), shared.end());
@@ -78,7 +78,7 @@ Set::Set(const PointsView& view, Motion motion, const PointsView* other) : dims_
   for (int axis = 0; axis < 3; ++axis) {
     middle_[axis] = sampled_median(size(), size(), [&](int i) { return points_[i][axis]; });
   }
-  if (motion != Motion::rotation) std::swap(origin_, middle_);
+  if (model != Model::rotation) std::swap(origin_, middle_);
   for (Point& point : points_) point -= origin_;
   measure();
 }

@@ -19,7 +19,7 @@ struct Group {
 class Set {
  public:
   /// A rotation keeps the caller's origin. Points whose label `other` lacks are left out.
-  Set(const PointsView& view, Motion motion, const PointsView* other = nullptr);
+  Set(const PointsView& view, Model model, const PointsView* other = nullptr);
 
   int size() const { return int(points_.size()); }
   /// The size with the points that were left out for their labels.

@@ -85,7 +85,7 @@ void search_by_hashing(Search& search, const Frames& frames) {
 void search_by_votes(Search& search, const Frames* frames, Job& job) {
   const Problem& problem = search.problem;
   const Set& source = problem.source;
-  const bool similar = problem.motion == Motion::similarity;
+  const bool similar = problem.model == Model::similarity;
   std::vector<int> patch;
   sweep(search, frames, [&](Lane& lane, int centre) {
     source.nearest(centre, kPatchPoints, patch);
@@ -94,7 +94,7 @@ void search_by_votes(Search& search, const Frames* frames, Job& job) {
     const double reach = !similar ? radius
                                   : problem.target.spacing() *
                                         std::pow(patch.size(), 1.0 / problem.target.dimension());
-    Hough accumulator(problem.motion, source.dims(), source[centre], reach, 1.5 * lane.slack);
+    Hough accumulator(problem.model, source.dims(), source[centre], reach, 1.5 * lane.slack);
     const int bases = std::min(kPatchBases, 4 * int(patch.size()));
     for (int k = 0; k < bases && search.meter.running(); ++k) {
       const Base base = lane.draw(search, patch[k % patch.size()]);

@@ -79,14 +79,14 @@ std::vector<int> within(const Candidates& matches, const Matrix& pose, double to
   return inliers;
 }
 
-Matrix fit_matches(const Candidates& matches, const std::vector<int>& chosen, Motion motion,
+Matrix fit_matches(const Candidates& matches, const std::vector<int>& chosen, Model model,
                    int dims) {
   PairSums sums;
   for (const int i : chosen) sums.add(matches.source.point(i), matches.target.point(i));
-  return sums.fit(motion, dims);
+  return sums.fit(model, dims);
 }
 
-std::vector<Cluster> find_clusters(const Candidates& matches, const Graph& graph, Motion motion,
+std::vector<Cluster> find_clusters(const Candidates& matches, const Graph& graph, Model model,
                                    int dims, double tolerance, int most, Job& job) {
   constexpr int kSeedsEach = 8;  // Most seeds grow into nothing new.
   std::vector<std::pair<double, int>> seeds(graph.size());
@@ -104,10 +104,10 @@ std::vector<Cluster> find_clusters(const Candidates& matches, const Graph& graph
     if (int(clique.size()) < dims) continue;
     // A mirror image is a clique too, but has no inliers.
     std::vector<int> inliers =
-        within(matches, fit_matches(matches, clique, motion, dims), tolerance);
+        within(matches, fit_matches(matches, clique, model, dims), tolerance);
     for (const int i : clique) claimed[i] = claimed[i] || 2 * inliers.size() < clique.size();
     if (int(inliers.size()) < dims) continue;
-    const Matrix pose = fit_matches(matches, inliers, motion, dims);
+    const Matrix pose = fit_matches(matches, inliers, model, dims);
     inliers = within(matches, pose, tolerance);
     // Only matches that no earlier pose has claimed count, or the best would fill the list.
     const auto fresh =

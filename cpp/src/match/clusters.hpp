@@ -6,7 +6,7 @@
 namespace congeal::points {
 
 /// The least-squares pose of some of the matches.
-Matrix fit_matches(const Candidates& matches, const std::vector<int>& chosen, Motion motion,
+Matrix fit_matches(const Candidates& matches, const std::vector<int>& chosen, Model model,
                    int dims);
 
 /// The matches that `pose` brings within `tolerance`, ascending.
@@ -21,7 +21,7 @@ struct Cluster {
 /// Up to `most` different poses, the best supported first. Each is that of a clique, grown greedily
 /// by the neighbours in common, which are far fewer among wrong matches (Chen, Sun, Yang and Tao
 /// 2022). Where few matches are right, the largest clique is often not theirs; one of many is.
-std::vector<Cluster> find_clusters(const Candidates& matches, const Graph& graph, Motion motion,
+std::vector<Cluster> find_clusters(const Candidates& matches, const Graph& graph, Model model,
                                    int dims, double tolerance, int most, Job& job);
 
 }  // namespace congeal::points

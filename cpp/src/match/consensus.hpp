@@ -8,13 +8,13 @@
 namespace congeal::points {
 
 struct ConsensusOptions {
-  MatchModel model = MatchModel::rigid;
+  Model model = Model::rigid;
   int dims = 3;
   /// How far a moved source point may lie from its target point.
   double threshold = 0;
   /// Whether the rows are best first. More samples are then drawn from the early ones.
   bool ordered = false;
-  Sampling sampling;
+  Draws draws;
 };
 
 struct Consensus {

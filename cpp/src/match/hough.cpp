@@ -61,8 +61,8 @@ std::uint64_t key_of(const Vote& vote, int grid) {
 
 }  // namespace
 
-Hough::Hough(Motion motion, int dims, const Point& centre, double radius, double tolerance)
-    : motion_(motion),
+Hough::Hough(Model model, int dims, const Point& centre, double radius, double tolerance)
+    : model_(model),
       dims_(dims),
       centre_(centre),
       tolerance_(tolerance),
@@ -73,7 +73,7 @@ void Hough::vote(const Matrix& pose) {
           " votes; give labels, fewer points or a smaller tolerance, or use the method \"ransac\"");
   Eigen::Matrix3d linear = pose.topLeftCorner<3, 3>();
   const Point landing = linear * centre_ + pose.topRightCorner<3, 1>();
-  const double scale = motion_ == Motion::similarity ? linear.row(2).norm() : 1;
+  const double scale = model_ == Model::similarity ? linear.row(2).norm() : 1;
   linear.bottomRows(dims_) /= scale;
   const Eigen::Quaterniond turn(linear);
   Vote vote;
@@ -86,7 +86,7 @@ Matrix Hough::pose_of(const Vote& vote) const {
   const Eigen::Vector4d turn = vote.tail<4>().cast<double>().normalized();
   Eigen::Matrix3d linear = Eigen::Quaterniond(turn).toRotationMatrix();
   linear.bottomRows(dims_) *= std::exp(vote[3] / lever_);
-  if (motion_ == Motion::rotation) return linear_map(linear);
+  if (model_ == Model::rotation) return linear_map(linear);
   return translation(tolerance_ * vote.head<3>().cast<double>() - linear * centre_) *
          linear_map(linear);
 }

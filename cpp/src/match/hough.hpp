@@ -22,7 +22,7 @@ class Hough {
 
   /// The source lies within about `radius` of `centre`. Two poses agree if they put its points
   /// within about `tolerance` of each other, so that should cover the error of one vote.
-  Hough(Motion motion, int dims, const Point& centre, double radius, double tolerance);
+  Hough(Model model, int dims, const Point& centre, double radius, double tolerance);
 
   /// Throws std::invalid_argument, with advice, past kMostVotes. The pose must be finite.
   void vote(const Matrix& pose);
@@ -39,7 +39,7 @@ class Hough {
   std::vector<int> crowding(Job& job) const;
   Matrix pose_of(const Vote& vote) const;
 
-  Motion motion_;
+  Model model_;
   int dims_;
   Point centre_;
   double tolerance_, lever_;

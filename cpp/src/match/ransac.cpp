@@ -25,11 +25,10 @@ Registration ransac(const PointsView& source, const PointsView& target,
                     const RansacOptions& options) {
   check_views(source, target);
   const int dims = source.dims;
-  const MatchModel model =
-      options.model.value_or(dims == 2 ? MatchModel::homography : MatchModel::rigid);
+  const Model model = options.model.value_or(dims == 2 ? Model::homography : Model::rigid);
   require(source.count == target.count, "source has ", source.count, " rows but target has ",
           target.count, "; row i must match row i. For sets with no matches, use register");
-  require(model != MatchModel::homography || dims == 2,
+  require(model != Model::homography || dims == 2,
           "the model \"homography\" is for 2-D points; for 3-D, the widest is \"affine\"");
   require(options.threshold > 0 && std::isfinite(options.threshold),
           "threshold must be a positive distance, not ", options.threshold);
@@ -44,10 +43,9 @@ Registration ransac(const PointsView& source, const PointsView& target,
   for (std::size_t i = 0; i < rows.size(); ++i) {
     from[i] = row_of(source, rows[i]), to[i] = row_of(target, rows[i]);
   }
-  const Sampling sampling{options.max_iterations, options.confidence, options.seed};
+  const Draws draws{options.max_iterations, options.confidence, options.seed};
   const Consensus found = find_consensus(
-      from, to, {model, dims, options.threshold, options.quality != nullptr, sampling}, job,
-      deadline);
+      from, to, {model, dims, options.threshold, options.quality != nullptr, draws}, job, deadline);
   job.reach(1);
 
   Registration result;

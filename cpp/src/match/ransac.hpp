@@ -22,7 +22,7 @@
 
 namespace congeal::points {
 
-struct Sampling {
+struct Draws {
   /// The most samples to draw, which is rounded up to whole batches.
   std::int64_t iterations = 100'000;
   /// Sampling stops once a better hypothesis would have been drawn with this probability.
@@ -47,7 +47,7 @@ struct Sampled {
 /// Samples are drawn in rounds of tasks. A task sees only the bar that earlier rounds left, so
 /// threads change nothing. Rounds start as one batch and grow with the run.
 template <class Problem>
-Sampled<typename Problem::Hypothesis> run_ransac(const Problem& problem, const Sampling& sampling,
+Sampled<typename Problem::Hypothesis> run_ransac(const Problem& problem, const Draws& draws,
                                                  Job& job, const Deadline& deadline) {
   using Hypothesis = typename Problem::Hypothesis;
   constexpr double kTaskNanoseconds = 1e4;  // Long enough to hide a task's overhead.
@@ -62,12 +62,12 @@ Sampled<typename Problem::Hypothesis> run_ransac(const Problem& problem, const S
   std::vector<Scored<Hypothesis>> winners;
   double bar = 0;  // The best score before refinement, which a raw hypothesis can fairly meet.
   std::uint64_t stream = 0;
-  for (double done = 0, needed = std::ceil(sampling.iterations / batch); done < needed;) {
+  for (double done = 0, needed = std::ceil(draws.iterations / batch); done < needed;) {
     const double round = std::min(1 + std::floor(kGrowth * done), needed - done);
     const double length = std::min(round, longest_task);
     winners.assign(std::size_t(std::min(round / length, kMostTasks)), {{}, bar});
     job.parallel_for(winners.size(), length * cost / kPixelNanoseconds, [&](std::ptrdiff_t task) {
-      Random random(sampling.seed, stream + task);
+      Random random(draws.seed, stream + task);
       Scored<Hypothesis>& winner = winners[task];
       if (task > 0 && deadline.passed()) return;
       for (int i = 0; i < length; ++i) {
@@ -86,7 +86,7 @@ Sampled<typename Problem::Hypothesis> run_ransac(const Problem& problem, const S
       if (refined.score <= result.best.score) continue;
       result.best = refined;
       const double samples =
-          std::log1p(-sampling.confidence) / std::log1p(-std::min(problem.chance(refined), 1.0));
+          std::log1p(-draws.confidence) / std::log1p(-std::min(problem.chance(refined), 1.0));
       if (samples >= 0) needed = std::min(needed, std::ceil(samples / batch));
     }
     result.iterations = std::int64_t(done * batch);

@@ -188,7 +188,7 @@ void adjust(const Sheets& sheets, const Links& links, int fixed, Model model, Po
 
   const auto nearest = [&](Poses full, Model smaller) {
     const auto motion =
-        smaller == Model::translation ? points::Motion::translation : points::Motion::similarity;
+        smaller == Model::translation ? points::Model::translation : points::Model::similarity;
     full[0].setIdentity();
     for (std::size_t i = 1; i < full.size(); ++i) {
       points::PairSums sums;

@@ -38,10 +38,9 @@ bool follows(const Matrix& map, const Point& place, const Keypoint& from, const 
 
 KeypointFit fit_keypoints(const Keypoints& source, const Keypoints& target,
                           const std::vector<KeypointMatch>& matches, Model model) {
-  using points::MatchModel;
-  constexpr MatchModel kModels[] = {MatchModel::translation, MatchModel::rigid,
-                                    MatchModel::similarity, MatchModel::affine,
-                                    MatchModel::homography};
+  constexpr points::Model kModels[] = {points::Model::translation, points::Model::rigid,
+                                       points::Model::similarity, points::Model::affine,
+                                       points::Model::homography};
   std::vector<Point> from, to;
   for (const KeypointMatch& match : matches) {
     from.push_back(map_point(source.world_from_index, source.points[match.source].place()));

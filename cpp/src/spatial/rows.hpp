@@ -23,6 +23,12 @@ inline void check_views(const PointsView& source, const PointsView& target) {
   require(!source.labels == !target.labels, "give labels for both source and target, or neither");
 }
 
+/// For the calls that find their own matches.
+inline void check_model(Model model) {
+  require(model <= Model::similarity,
+          "an affine map or a homography needs given matches; use ransac, or another model");
+}
+
 /// A 2-D point has 0 as its first coordinate, as Matrix expects.
 inline Point row_of(const PointsView& view, std::ptrdiff_t row) {
   const auto at = [&](int column) {

@@ -18,7 +18,7 @@ from pycongeal.io import PointSet, TransformSet, _transforms, write_points
 from pycongeal.io._points import read_any
 from pycongeal.io._text_cells import write_rows
 from pycongeal.points._icp import MATCHINGS, METRICS, MINIMISERS, SAMPLINGS, WEIGHTINGS
-from pycongeal.points._inputs import METHODS, MOTIONS
+from pycongeal.points._inputs import METHODS, MODELS
 from pycongeal.points._result import _CAUSES
 
 # Options that are passed on just as they were typed, if they were.
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("target", metavar="TARGET", type=Path, help="the point file that stays put")
     add = parser.add_argument_group("fit").add_argument
     add("--method", choices=METHODS, default="auto", help="icp needs a start that is nearly right")
-    add("--model", choices=MOTIONS, help="what may change (default rigid)")
+    add("--model", choices=MODELS, help="what may change (default rigid)")
     add("--tolerance", metavar="LENGTH", type=float, help="how far apart matched points may end")
     add("--voxel-size", metavar="LENGTH", type=float, help="thin the sets to voxels of this side")
     add("--size", metavar="N", type=int, help="exhaustive: the best subset of N points")

@@ -18,7 +18,7 @@ from pycongeal._options import (
     thread_count,
 )
 from pycongeal._transform import Transform
-from pycongeal.points._inputs import MOTIONS, as_points
+from pycongeal.points._inputs import MODELS, as_points
 from pycongeal.points._result import Registration
 
 if TYPE_CHECKING:
@@ -156,7 +156,7 @@ def icp(
         as_points(source, "source"),
         target._prepared if isinstance(target, Target) else as_points(target, "target"),
         init=None if init is None else init.matrix[None],
-        motion=choice("model", model, MOTIONS),
+        model=choice("model", model, MODELS),
         lock=locked,
         voxel_size=_voxel(voxel_size),
         sampling=choice("sampling", sampling, SAMPLINGS),

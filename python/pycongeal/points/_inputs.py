@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Labels: TypeAlias = Iterable[Hashable] | None
 
 # In the order of the core's enumerations.
-MOTIONS = ("translation", "rotation", "rigid", "similarity")
+MODELS = ("translation", "rotation", "rigid", "similarity")
 METHODS = ("auto", "ransac", "clique", "hough", "hashing", "exhaustive", "icp")
 
 

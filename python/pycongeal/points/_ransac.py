@@ -16,14 +16,14 @@ from pycongeal._options import (
     seed_of,
     thread_count,
 )
-from pycongeal.points._inputs import MOTIONS, as_points
+from pycongeal.points._inputs import MODELS, as_points
 from pycongeal.points._result import Registration
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 # Before "auto", in the order of the core's enumeration.
-_MODELS = (*MOTIONS, "affine", "homography", "auto")
+_ALL_MODELS = (*MODELS, "affine", "homography", "auto")
 
 
 def ransac(
@@ -93,7 +93,7 @@ def ransac(
     fields = _core.ransac(
         moving,
         as_points(target, "target"),
-        choice("model", model, _MODELS),
+        choice("model", model, _ALL_MODELS),
         number("threshold", threshold),
         None if quality is None else as_pixels(quality, "quality"),
         number("confidence", confidence),

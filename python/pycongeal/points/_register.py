@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pycongeal import _core
 from pycongeal._options import Progress, Rng, choice, count_of, positive, seed_of, thread_count
-from pycongeal.points._inputs import METHODS, MOTIONS, Labels, as_points, label_codes
+from pycongeal.points._inputs import METHODS, MODELS, Labels, as_points, label_codes
 from pycongeal.points._result import Registration
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def register(
         method=choice("method", method, METHODS[:-1]),
         tolerance=positive("tolerance", tolerance),
         voxel_size=positive("voxel_size", voxel_size),
-        subset_size=0 if size is None else count_of("size", size),
+        size=0 if size is None else count_of("size", size),
         instances=0,
         time_limit=positive("time_limit", time_limit),
         seed=seed_of(rng),
@@ -119,7 +119,7 @@ def find_instances(
         method=METHODS.index("hough"),
         tolerance=positive("tolerance", tolerance),
         voxel_size=positive("voxel_size", voxel_size),
-        subset_size=0,
+        size=0,
         instances=count_of("count", count),
         time_limit=positive("time_limit", time_limit),
         seed=seed_of(rng),
@@ -138,7 +138,7 @@ def _search(
         fixed,
         source_labels=label_codes(source[1], codes, len(moving), "source_labels"),
         target_labels=label_codes(target[1], codes, len(fixed), "target_labels"),
-        motion=choice("model", model, MOTIONS),
+        model=choice("model", model, MODELS),
         **options,
     )
     return [Registration._from_core(fields, model) for fields in found]

@@ -26,7 +26,7 @@ kernels::Screen screen_of(const MatchSet& set) {
       Invariant::lengths, set.dims == 3 ? Invariant::ratios : Invariant::none,
       Invariant::none,    Invariant::turns};
   const bool can_spare = set.size() > kernels::kBlock;  // A small set needs all its samples.
-  if (set.model == MatchModel::homography) {
+  if (set.model == Model::homography) {
     return {invariants[int(set.model)], set.sample_size, can_spare ? kMostDepthRatio : HUGE_VALF};
   }
   // Two inliers may differ by twice the threshold, but seldom do along the line between them.
@@ -74,7 +74,7 @@ class MatchProblem {
       if (after > before) best = {pose, after};
       return after > kWorthRepeating * before;
     };
-    const bool wide = set_.model == MatchModel::homography;
+    const bool wide = set_.model == Model::homography;
     while ((wide && descend(kWideRadii)) || descend(kNarrowRadii)) continue;
     return best;
   }
@@ -152,7 +152,7 @@ Consensus find_consensus(const std::vector<Point>& source, const std::vector<Poi
   if (int(source.size()) < minimal_matches(options.model, options.dims)) return result;
 
   const MatchSet set(source, target, options);
-  const Sampled<Matrix> found = run_ransac(MatchProblem(set), options.sampling, job, deadline);
+  const Sampled<Matrix> found = run_ransac(MatchProblem(set), options.draws, job, deadline);
   if (found.best.score > 0) {
     result = conclude(set, polished(set, found.best.hypothesis));
   } else {

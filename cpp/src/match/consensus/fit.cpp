@@ -19,9 +19,9 @@ constexpr double kSharpest = 1e6;
 template <class Fill>
 Matrix fit(const MatchSet& set, const Matrix& start, Fill fill) {
   const auto filled = [&](auto sums) { return fill(sums), sums; };
-  if (set.model == MatchModel::homography) return filled(HomographySums(start)).fit();
-  if (set.model == MatchModel::affine) return filled(AffineSums()).fit(set.dims);
-  return filled(PairSums()).fit(Motion(set.model), set.dims);
+  if (set.model == Model::homography) return filled(HomographySums(start)).fit();
+  if (set.model == Model::affine) return filled(AffineSums()).fit(set.dims);
+  return filled(PairSums()).fit(set.model, set.dims);
 }
 
 enum class Precision { quick, full };
@@ -31,7 +31,7 @@ Matrix step(const MatchSet& set, const Matrix& pose, double radius, double peak,
   kernels::Trial trial = set.trial(pose, radius);
   trial.peak = float(peak);
   Matrix next;
-  if (precision == Precision::quick && set.model == MatchModel::homography) {
+  if (precision == Precision::quick && set.model == Model::homography) {
     Moments<double> moments;
     kernels::matches().moments(set.view(set.shuffled), trial, moments);
     next = improved_homography(pose, moments);
@@ -65,7 +65,7 @@ double peak_for_noise(const MatchSet& set, const Matrix& pose) {
 }  // namespace
 
 Matrix fit_sample(const MatchSet& set, const Point (&source)[4], const Point (&target)[4]) {
-  if (set.model == MatchModel::homography) return homography_through(source, target);
+  if (set.model == Model::homography) return homography_through(source, target);
   return fit(set, Matrix::Identity(), [&](auto& sums) {
     for (int k = 0; k < set.sample_size; ++k) sums.add(source[k], target[k]);
   });
@@ -77,7 +77,7 @@ Matrix improved(const MatchSet& set, const Matrix& pose, double radius) {
 
 Matrix polished(const MatchSet& set, Matrix pose) {
   // A homography's steps are slower to settle, but its quick ones see every row.
-  const int quick_steps = set.model == MatchModel::homography ? 5 : 0;
+  const int quick_steps = set.model == Model::homography ? 5 : 0;
   for (int round = 0; round < 2; ++round) {
     const double radius = kReach * set.threshold, peak = peak_for_noise(set, pose);
     for (int i = 0; i < quick_steps; ++i) pose = step(set, pose, radius, peak, Precision::quick);

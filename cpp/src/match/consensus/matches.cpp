@@ -61,7 +61,7 @@ std::vector<float> shares(const std::vector<Point>& points, double cell) {
 
 }  // namespace
 
-int minimal_matches(MatchModel model, int dims) {
+int minimal_matches(Model model, int dims) {
   const int sizes[] = {1, dims - 1, dims, dims, dims + 1, 4};
   return sizes[int(model)];
 }
@@ -73,16 +73,16 @@ MatchSet::MatchSet(const std::vector<Point>& sources, const std::vector<Point>& 
       sample_size(minimal_matches(model, dims)),
       order(sources.size()) {
   std::iota(order.begin(), order.end(), 0);
-  Random(~options.sampling.seed).shuffle(order);
+  Random(~options.draws.seed).shuffle(order);
   source.reserve(order.size()), target.reserve(order.size());
   for (const int row : order) source.push_back(sources[row]), target.push_back(targets[row]);
 
-  const bool pinned = model == MatchModel::rotation;
+  const bool pinned = model == Model::rotation;
   source_centre_ = pinned ? Point::Zero() : middle(source);
   target_centre_ = pinned ? Point::Zero() : middle(target);
   target_scale = extent(target, target_centre_, options.threshold);
   source_scale_ =
-      model < MatchModel::similarity ? target_scale : extent(source, source_centre_, target_scale);
+      model < Model::similarity ? target_scale : extent(source, source_centre_, target_scale);
   threshold = options.threshold / target_scale;
   for (Point& point : source) point = (point - source_centre_) * (1 / source_scale_);
   for (Point& point : target) point = (point - target_centre_) * (1 / target_scale);
@@ -100,8 +100,8 @@ MatchSet::MatchSet(const std::vector<Point>& sources, const std::vector<Point>& 
 }
 
 kernels::Matches MatchSet::view(const MatchBlocks& blocks) const {
-  return {blocks.source.view(),           blocks.target.view(), weights.data(), size(), dims,
-          model == MatchModel::homography};
+  return {blocks.source.view(),      blocks.target.view(), weights.data(), size(), dims,
+          model == Model::homography};
 }
 
 kernels::Trial MatchSet::trial(const Matrix& pose, double radius) const {

@@ -12,7 +12,7 @@ constexpr double kScoredRadius = 1.5;
 constexpr double kLeastRadius = 1e-5;
 
 /// The matches in a minimal sample.
-int minimal_matches(MatchModel model, int dims);
+int minimal_matches(Model model, int dims);
 
 /// Both sides as floats, with the first rows repeated after the last, so that a block may start at
 /// any row.
@@ -35,13 +35,13 @@ class MatchSet {
   /// The squared distance in the target; infinite beyond a homography's horizon.
   double miss(const Matrix& pose, int row) const {
     const Eigen::Vector4d moved = pose * source[row].homogeneous();
-    if (model != MatchModel::homography) return (moved.head<3>() - target[row]).squaredNorm();
+    if (model != Model::homography) return (moved.head<3>() - target[row]).squaredNorm();
     return moved[3] > 0 ? (moved.hnormalized() - target[row]).squaredNorm() : INFINITY;
   }
   /// The same pose in the caller's coordinates.
   Matrix restored(const Matrix& pose) const;
 
-  MatchModel model;
+  Model model;
   int dims, sample_size;
   double threshold;
   /// The target's unit, in the caller's.

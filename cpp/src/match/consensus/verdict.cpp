@@ -79,11 +79,11 @@ bool beats_chance(const MatchSet& set, const Matrix& pose, double radius) {
 /// Whether the points spread by more than `noise` in as many directions as the model needs, even
 /// without the `strays` that do most for that.
 bool spread(const MatchSet& set, std::vector<Point> points, int strays, double noise) {
-  if (set.model == MatchModel::translation) return true;
-  const int directions = set.model < MatchModel::affine ? set.dims - 1 : set.dims;
+  if (set.model == Model::translation) return true;
+  const int directions = set.model < Model::affine ? set.dims - 1 : set.dims;
   for (;; --strays) {
     Point mean = Point::Zero();
-    if (set.model != MatchModel::rotation) {
+    if (set.model != Model::rotation) {
       mean = std::accumulate(points.begin(), points.end(), mean) / double(points.size());
     }
     Eigen::Matrix3d scatter = Eigen::Matrix3d::Zero();
@@ -106,7 +106,7 @@ bool spread(const MatchSet& set, std::vector<Point> points, int strays, double n
 bool fix_pose(const MatchSet& set, const std::vector<int>& rows, double rmse) {
   // One point off a line does not fix a homography, even if it is right.
   const int spare = int(rows.size()) - set.sample_size;
-  const int strays = std::max<int>(set.model == MatchModel::homography,
+  const int strays = std::max<int>(set.model == Model::homography,
                                    std::min({kStrays, spare / 2, set.size() - int(rows.size())}));
   const auto first = [&](std::size_t count) {
     const auto side = [&](const std::vector<Point>& all, double noise) {
@@ -129,12 +129,12 @@ Status judge_consensus(const MatchSet& set, const Matrix& pose, const std::vecto
   if (!(all || within(1) || within(0.5) || within(0.25))) return judge_failure(set);
   if (!fix_pose(set, inliers, rmse)) return Status::underconstrained;
   // The inliers' depths are positive, so this is the sign of the map's Jacobian at each.
-  const bool mirrors = set.model == MatchModel::homography && pose.determinant() < 0;
+  const bool mirrors = set.model == Model::homography && pose.determinant() < 0;
   return mirrors ? Status::no_match : Status::ok;
 }
 
 Status judge_failure(const MatchSet& set) {
-  const int strays = set.model == MatchModel::homography;
+  const int strays = set.model == Model::homography;
   const bool open = spread(set, set.source, strays, 0) && spread(set, set.target, strays, 0);
   return open ? Status::no_match : Status::underconstrained;
 }
