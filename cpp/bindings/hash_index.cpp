@@ -26,10 +26,7 @@ py::tuple query(const points::HashIndex& index, const py::array& points, const p
   py::list hits;
   std::vector<Transform> transforms;
   for (const points::Hit& hit : found.hits) {
-    py::array_t<py::ssize_t> rows({py::ssize_t(hit.correspondences.size()), py::ssize_t{2}});
-    py::ssize_t* out = rows.mutable_data();
-    for (const auto& pair : hit.correspondences) out = std::copy(pair.begin(), pair.end(), out);
-    hits.append(py::make_tuple(hit.set, hit.rmse, rows, hit.status == Status::ok));
+    hits.append(py::make_tuple(hit.set, hit.rmse, to_rows(hit), hit.status == Status::ok));
     transforms.push_back(*hit.transform);
   }
   const py::object matrices = transforms.empty() ? py::object(py::none()) : to_matrices(transforms);

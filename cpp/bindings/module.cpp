@@ -31,4 +31,5 @@ PYBIND11_MODULE(_core, module) {
   congeal::python::bind_ransac(module);
   congeal::python::bind_clique(module);
   congeal::python::bind_hash_index(module);
+  congeal::python::bind_text_rows(module);
 }

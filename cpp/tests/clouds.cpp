@@ -96,7 +96,9 @@ void check_fit(points::Model model, int dims, double mirror) {
   };
   const Matrix fit = sums.fit(model, dims);
   expect(fit.determinant() > 0, "a fit is no mirror image");
-  expect_below(std::abs(error(fit) - sums.least_error(model, dims)), 1e-6, "the least error");
+  expect(sums.fits_within(error(fit) + 1e-6, model, dims), "the least error is within reach");
+  for (const double share : {0.0, 0.5, 1.0})
+    expect(!sums.fits_within(share * error(fit) - 1e-6, model, dims), "no less is");
 
   // About the origin, the best rotation is the rigid fit of the pairs and their opposites.
   Eigen::MatrixXd a = from.bottomRows(dims), b = to.bottomRows(dims);

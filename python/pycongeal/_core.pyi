@@ -173,6 +173,7 @@ def icp(
     workers: int,
     progress: _Progress,
 ) -> dict[str, Any]: ...
+def text_rows(columns: list[_Array | list[str]], delimiter: str, mark: str, /) -> bytes: ...
 def ransac(
     source: _Array,
     target: _Array,

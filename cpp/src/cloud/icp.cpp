@@ -1,7 +1,7 @@
 #include "congeal/icp.hpp"
 
 #include "cloud/closest.hpp"
-#include "cloud/scans.hpp"
+#include "cloud/hypotheses.hpp"
 #include "geometry/fit.hpp"
 #include "landmarks/landmarks.hpp"
 

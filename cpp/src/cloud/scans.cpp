@@ -1,142 +1,116 @@
 #include "cloud/scans.hpp"
 
+#include <map>
+
 #include "cloud/closest.hpp"
-#include "cloud/propose.hpp"
 
 namespace congeal::points {
-namespace {
 
-/// How far a pose must beat its rivals to be the answer: scores of few points are noisy.
-double clear_lead(const Evidence& evidence) {
-  return std::max(0.4, 12 / std::sqrt(evidence.agreeing + 100));
+Scans::Scans(const PointsView& source, const PointsView& target, const RegisterOptions& options,
+             Job& job, const Deadline& deadline)
+    : source_(source, "source"),
+      target_(target, "target"),
+      surveys_{Survey(source, source_.middle, job), Survey(target, target_.middle, job)},
+      options_(options),
+      job_(job),
+      deadline_(deadline),
+      scale_(scales()[0]),
+      clouds_(thinned(scale_)) {
+  if (options.method == Method::automatic && options.model == Model::similarity)
+    options_.method = Method::ransac;
 }
 
-bool are_alike(const Pairing& pair, int level, const Matrix& a, const Matrix& b) {
-  const Pivot pivot = pair.pivot(a);
-  const Matrix change = b * a.inverse();
-  const double turn =
-      (change.topLeftCorner<3, 3>() - Eigen::Matrix3d::Identity()).norm() / std::sqrt(3.0);
-  return std::hypot((map_point(change, pivot.centre) - pivot.centre).norm(), turn * pivot.radius) <
-         2 * pair.target(level).voxel;
+bool Scans::likely() const {
+  constexpr double kPlainlySmooth = 0.1, kFew = 500;
+  const Pairing both = pair();
+  return both.roughness() < kPlainlySmooth ||
+         (both.are_surfaces() && both.size(0) > kFew && options_.tolerance == 0);
 }
 
-/// Keeps the `most` best that differ.
-void rank(std::vector<Hypothesis>& all, const Pairing& pair, int level, std::size_t most) {
-  std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) {
-    return a.evidence.score() > b.evidence.score();
-  });
-  std::vector<Hypothesis> kept;
-  for (const Hypothesis& next : all) {
-    const auto is_alike = [&](const Hypothesis& other) {
-      return are_alike(pair, level, other.pose, next.pose);
-    };
-    if (kept.size() < most && std::none_of(kept.begin(), kept.end(), is_alike))
-      kept.push_back(next);
+Registration Scans::best() {
+  Registration result;
+  double score = -INFINITY;
+  for (const double scale : scales()) {
+    use(scale);
+    // The search takes its keys from the source, and its time grows with the source's size.
+    const Pairing forward = pair();
+    const bool swap = forward.source(0).size() > 1.5 * forward.target(0).size();
+    std::optional<Hypothesis> found =
+        search_scans(swap ? forward.reversed() : forward, options_, job_, deadline_);
+    if (found && found->evidence.score() > score) {
+      if (swap) found->pose = found->pose.inverse().eval();
+      score = found->evidence.score(), result = polished(*found);
+    }
+    if (result.status == Status::ok || deadline_.passed()) break;
   }
-  all = std::move(kept);
+  if (deadline_.passed()) result.status = Status::time_limit;
+  return result;
 }
 
-/// Refines and examines each on one level, then ranks them.
-void sift(std::vector<Hypothesis>& all, const Pairing& pair, int level, int iterations,
-          std::size_t most, Job& job, const Deadline& deadline) {
-  constexpr double kLimit = 1.5, kStill = 0.03;  // In voxels.
-  IcpOptions quick;
-  quick.max_iterations = iterations;
-  job.parallel_for(
-      std::ptrdiff_t(all.size()), 100.0 * pair.source(level).size(), [&](std::ptrdiff_t i) {
-        Job own(kOneThread);
-        all[i].pose =
-            iterate(pair, all[i].pose, {level, kLimit, kStill}, quick, own, deadline).pose;
-        // The sets were thinned for about the same scale; far from it, the source has collapsed.
-        const bool sane = std::abs(std::log2(scale_of(all[i].pose))) < 1;
-        all[i].evidence =
-            sane ? examine(pair, level, all[i].pose, own) : Evidence{pair.dims(), INFINITY};
-      });
-  rank(all, pair, level, most);
-}
-
-/// Adds the best `most` of the poses proposed on one level to the finalists, and ranks them.
-void extend(std::vector<Hypothesis>& finalists, const Pairing& pair, int level, int instances,
-            const RegisterOptions& options, Job& job, const Deadline& deadline) {
-  constexpr int kFinalists = 4, kFewSteps = 4, kManySteps = 10;
-  constexpr double kHopeless = 2;  // So far behind the best, a score does not recover.
-  const int judged = verdict_level(pair), rough = std::max(judged, pair.level_with(80, 500));
-  const std::size_t most = kFinalists + 2 * instances;
-  std::vector<Hypothesis> fresh;
-  for (const Matrix& pose : propose(pair, level, instances, options, job, deadline))
-    fresh.push_back({pair.allowed(pose), {}});
-  sift(fresh, pair, rough, kFewSteps, most, job, deadline);
-  while (!instances && fresh.size() > 1 &&
-         fresh.back().evidence.score() < fresh[0].evidence.score() - kHopeless)
-    fresh.pop_back();
-  sift(fresh, pair, judged, kManySteps, most, job, deadline);
-  finalists.insert(finalists.end(), fresh.begin(), fresh.end());
-  rank(finalists, pair, judged, most);
-}
-
-/// The levels to look for poses on: a cheap one, then a thorough one.
-std::vector<int> search_levels(const Pairing& pair) {
-  const int thorough = std::min(verdict_level(pair), pair.level_with(150, 2000)),
-            cheap = pair.level_with(80, 500);
-  return cheap > thorough ? std::vector{cheap, thorough} : std::vector{thorough};
-}
-
-}  // namespace
-
-std::optional<Hypothesis> search_scans(const Pairing& pair, const RegisterOptions& options,
-                                       Job& job, const Deadline& deadline) {
-  std::vector<Hypothesis> finalists;
-  const auto lead = [&] {
-    return finalists.size() < 2 ? INFINITY
-                                : finalists[0].evidence.score() - finalists[1].evidence.score();
-  };
-  for (const int level : search_levels(pair)) {
-    extend(finalists, pair, level, 0, options, job, deadline);
-    if (deadline.passed() ||
-        (!finalists.empty() && finalists[0].evidence.status(kBelieved - 0.3) == Status::ok &&
-         lead() > 2 * clear_lead(finalists[0].evidence)))
-      break;
+std::vector<Registration> Scans::instances(int count) {
+  std::multimap<double, Registration, std::greater<>> ranked;
+  Registration cut_short;
+  for (const double scale : scales()) {
+    if (int(ranked.size()) >= count || deadline_.passed()) break;
+    use(scale);
+    const auto earlier = ranked;  // A copy may be found at several guesses of the scale.
+    for (const Hypothesis& found : search_instances(pair(), count, options_, job_, deadline_)) {
+      const Pivot place = pair().pivot(found.pose);
+      const auto is_there = [&](const auto& other) {
+        const Matrix pose = pair().to_working(to_matrix(*other.second.transform));
+        return (pair().pivot(pose).centre - place.centre).norm() < place.radius / 2;
+      };
+      if (std::any_of(earlier.begin(), earlier.end(), is_there)) continue;
+      Registration result = polished(found);
+      if (deadline_.passed()) {  // Then the pose may be only half refined.
+        cut_short = std::move(result);
+        break;
+      }
+      if (result.status == Status::ok) ranked.emplace(found.evidence.score(), std::move(result));
+    }
   }
-  if (finalists.empty()) return {};
-  Hypothesis best = finalists[0];
-  best.rivalled = lead() < clear_lead(best.evidence);
-  return best;
+  std::vector<Registration> results;
+  for (auto& [score, result] : ranked) results.push_back(std::move(result));
+  const bool late = deadline_.passed();
+  if (late) results.push_back(std::move(cut_short));
+  results.resize(std::min<std::size_t>(results.size(), count));
+  if (late) results.back().status = Status::time_limit;
+  return results;
 }
 
-bool is_beaten(const Pairing& pair, const Hypothesis& held, Job& job, const Deadline& deadline) {
-  std::vector<Hypothesis> rivals;
-  extend(rivals, pair, search_levels(pair)[0], 0, {}, job, deadline);
-  return !rivals.empty() &&
-         rivals[0].evidence.score() > held.evidence.score() + clear_lead(held.evidence) &&
-         !are_alike(pair, verdict_level(pair), held.pose, rivals[0].pose);
+/// Guesses at how much larger the target is. Descriptors bear a mismatch of about a fifth.
+std::vector<double> Scans::scales() const {
+  if (options_.model != Model::similarity) return {1};
+  const double areas = surveys_[1].voxel_for(1) / surveys_[0].voxel_for(1);
+  return {areas, areas / 1.4, areas * 1.4, areas / 2, areas * 2, 1};
 }
 
-std::vector<Hypothesis> search_instances(const Pairing& pair, int most,
-                                         const RegisterOptions& options, Job& job,
-                                         const Deadline& deadline) {
-  constexpr int kMostSought = 64;  // Each costs every key another match.
-  std::vector<Hypothesis> finalists, kept;
-  for (const int level : search_levels(pair))
-    extend(finalists, pair, level, std::min(most, kMostSought), options, job, deadline);
+std::pair<Cloud, Cloud> Scans::thinned(double scale) const {
+  const Survey source = surveys_[0].scaled(scale);
+  Thinning thinning = thinning_for(source, surveys_[1], source_.view.dims);
+  // The rows that stand for two voxels must be able to come within the tolerance.
+  if (options_.tolerance > 0)
+    thinning.voxel = std::max({std::min(thinning.voxel, options_.tolerance / 2), source.spacing(),
+                               surveys_[1].spacing()});
+  if (options_.voxel_size > 0) thinning = {options_.voxel_size, true};
+  return Cloud::pair(source_, {thinning.voxel / scale, thinning.merge}, target_, thinning, job_);
+}
 
-  // A symmetric source fits one copy in several poses, of which the best stands for all.
-  const int level = verdict_level(pair);
-  std::vector<bool> taken(pair.target(level).size());
-  for (const Hypothesis& next : finalists) {
-    if (next.evidence.status(kBelieved) != Status::ok || int(kept.size()) == most) continue;
-    Nearest found;
-    pair.target(level).search(pair.source(level).points(), next.pose, pair.target(level).voxel,
-                              found, job);
-    found.indices.resize(pair.source(level).size());
-    found.indices.erase(std::remove(found.indices.begin(), found.indices.end(), -1),
-                        found.indices.end());
-    const std::size_t shared =
-        std::count_if(found.indices.begin(), found.indices.end(), [&](int j) { return taken[j]; });
-    if (2 * shared > found.indices.size()) continue;
-    for (const int j : found.indices) taken[j] = true;
-    kept.push_back(next);
-  }
-  return kept;
+void Scans::use(double scale) {
+  if (scale != scale_) clouds_ = thinned(scale_ = scale);
+}
+
+Registration Scans::polished(const Hypothesis& found) const {
+  const Pairing both = pair();
+  IcpOptions close;
+  close.max_distance = 2 * both.unit(),
+  close.max_iterations = found.evidence.score() > kBelieved - 1 ? 30 : 2;
+  const Fit fit = descend(both, found.pose, 0, 0, close, job_, deadline_);
+  Registration result = both.report(fit.pose, fit.curvature, options_.tolerance, job_);
+  result.status = judge(both, fit.pose, kBelieved, job_).status;
+  if (result.status == Status::ok && found.rivalled) result.status = Status::underconstrained;
+  result.method = options_.method == Method::automatic ? Method::clique : options_.method;
+  return result;
 }
 
 }  // namespace congeal::points

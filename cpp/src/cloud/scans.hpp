@@ -1,30 +1,36 @@
-// The search for the pose of one scan on another.
 #pragma once
 
-#include "cloud/verdict.hpp"
-#include "congeal/register.hpp"
+#include "cloud/hypotheses.hpp"
 
 namespace congeal::points {
 
-/// The best of many wrong poses scores about -3, and up to -1.5 on a mirror image of the same room.
-constexpr double kBelieved = -1.3;
+/// Two sets, taken as scans: thinned, searched at each guess of the scale, and polished.
+class Scans {
+ public:
+  Scans(const PointsView& source, const PointsView& target, const RegisterOptions& options,
+        Job& job, const Deadline& deadline);
 
-struct Hypothesis {
-  Matrix pose;
-  Evidence evidence;
-  bool rivalled = false;  ///< Whether another pose scores about as well.
+  Pairing pair() const { return {clouds_.first, clouds_.second, options_.model}; }
+  /// Whether they are more likely scans than landmarks, such as a chain of atoms.
+  bool likely() const;
+  bool merged() const { return clouds_.first.merged; }
+
+  Registration best();
+  std::vector<Registration> instances(int count);
+
+ private:
+  std::vector<double> scales() const;
+  std::pair<Cloud, Cloud> thinned(double scale) const;
+  void use(double scale);
+  Registration polished(const Hypothesis& found) const;
+
+  Scan source_, target_;
+  Survey surveys_[2];
+  RegisterOptions options_;
+  Job& job_;
+  const Deadline& deadline_;
+  double scale_;
+  std::pair<Cloud, Cloud> clouds_;
 };
-
-/// The best pose, refined as far as the verdict's level; none if nothing was proposed.
-std::optional<Hypothesis> search_scans(const Pairing& pair, const RegisterOptions& options,
-                                       Job& job, const Deadline& deadline);
-
-/// Whether a quick search finds a clearly better pose.
-bool is_beaten(const Pairing& pair, const Hypothesis& held, Job& job, const Deadline& deadline);
-
-/// Up to `most` poses that are ok and lie on different parts of the target, best first.
-std::vector<Hypothesis> search_instances(const Pairing& pair, int most,
-                                         const RegisterOptions& options, Job& job,
-                                         const Deadline& deadline);
 
 }  // namespace congeal::points

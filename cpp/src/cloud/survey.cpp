@@ -3,8 +3,8 @@
 #include <tuple>
 
 #include "cloud/surface.hpp"
-#include "core/median.hpp"
 #include "core/random.hpp"
+#include "spatial/middle.hpp"
 
 namespace congeal::points {
 namespace {
@@ -35,21 +35,12 @@ std::vector<Point> sample_rows(const PointsView& view, std::ptrdiff_t most) {
   return sample;
 }
 
-template <class Value>
-double median_of(const std::vector<Point>& points, const Value& value) {
-  std::vector<double> values;
-  for (const Point& point : points) values.push_back(value(point));
-  return median(std::move(values));
-}
-
 }  // namespace
 
 Point middle_of(const PointsView& view, const char* what) {
   const std::vector<Point> sample = sample_rows(view, kFewRows);
   require(!sample.empty(), what, " has no finite point");
-  Point middle;
-  for (int a = 0; a < 3; ++a) middle[a] = median_of(sample, [a](const Point& p) { return p[a]; });
-  return middle;
+  return median_point(sample);
 }
 
 bool is_line(const PointsView& view) {
@@ -69,9 +60,7 @@ Survey::Survey(const PointsView& view, const Point& middle, Job& job) : dims_(vi
   constexpr std::ptrdiff_t kSample = 1500;
   constexpr double kSame = 1e-5;  // Of the radius: nearer points are duplicates.
   const std::vector<Point> sample = sample_rows(view, kSample);
-  const double radius = median_of(sample, [&](const Point& p) {
-    return p == middle ? NAN : (p - middle).lpNorm<Eigen::Infinity>();
-  });
+  const double radius = median_extent(sample, middle);
   if (!(radius > 0)) return;
   const PointsView rows(sample[0].data() + 3 - dims_, std::ptrdiff_t(sample.size()), dims_, 3);
   Surface few(thin(rows, {middle, radius}, kSame, job), 0);

@@ -13,16 +13,31 @@ Eigen::Matrix4d horn_matrix(const Eigen::Matrix3d& s) {
   return horn;
 }
 
+/// The characteristic polynomial of that matrix, which has no cubic term and only real roots.
+struct Quartic {
+  explicit Quartic(const Eigen::Matrix3d& s)
+      : c2(-2 * s.squaredNorm()),
+        c1(-8 * s.determinant()),
+        c0(2 * (s.transpose() * s).squaredNorm() - c2 * c2 / 4) {}
+
+  double value(double x) const { return ((x * x + c2) * x + c1) * x + c0; }
+  double slope(double x) const { return (4 * x * x + 2 * c2) * x + c1; }
+  /// Past the last root, and only there, it and all its derivatives are positive.
+  bool is_past_roots(double x) const {
+    constexpr double kRounding = 1e-14;
+    return x > 0 && 6 * x * x + c2 > 0 && slope(x) > 0 && value(x) >= kRounding * x * x * x * x;
+  }
+
+  double c2, c1, c0;
+};
+
 /// The greatest sum of target . R source over rotations R, which is at most `above`.
 double best_agreement(const Eigen::Matrix3d& s, double above, int dims) {
   if (dims == 2) return std::hypot(s.trace(), s(1, 2) - s(2, 1));
-  const double c2 = -2 * s.squaredNorm(), c1 = -8 * s.determinant();
-  const double c0 = horn_matrix(s).determinant();
-  double root = std::min(above, std::sqrt(-1.5 * c2));
+  const Quartic quartic(s);
+  double root = std::min(above, std::sqrt(-1.5 * quartic.c2));
   for (int i = 0; i < 50; ++i) {
-    const double square = root * root;
-    const double step =
-        ((square + c2) * square + c1 * root + c0) / ((4 * square + 2 * c2) * root + c1);
+    const double step = quartic.value(root) / quartic.slope(root);
     if (!(step > 1e-14 * root && step < root)) break;
     root -= step;
   }
@@ -49,6 +64,14 @@ Eigen::Matrix3d best_rotation(const Eigen::Matrix3d& s, double agreement, int di
 }
 
 }  // namespace
+
+PairSums::PairSums(const PairProducts& sums)
+    : weight_(sums(0, 0)),
+      source_squares_(sums.block<3, 3>(1, 1).trace()),
+      target_squares_(sums.block<3, 3>(4, 4).trace()),
+      sources_(sums.block<3, 1>(1, 0)),
+      targets_(sums.block<3, 1>(4, 0)),
+      products_(sums.block<3, 3>(1, 4)) {}
 
 struct PairSums::Centred {
   Point source, target;
@@ -82,13 +105,15 @@ Matrix PairSums::fit(Model model, int dims) const {
   return pose;
 }
 
-double PairSums::least_error(Model model, int dims) const {
+bool PairSums::fits_within(double bound, Model model, int dims) const {
   const Centred sums = centred(model);
-  const double agreement =
-      model == Model::translation ? sums.products.trace() : sums.agreement(dims);
-  const double scale =
-      model == Model::similarity && sums.source_squares > 0 ? agreement / sums.source_squares : 1;
-  return std::max(0.0, scale * (scale * sums.source_squares - 2 * agreement) + sums.target_squares);
+  // The agreement at which the error would be the bound.
+  const double needed =
+      model == Model::similarity && sums.source_squares > 0
+          ? std::sqrt(std::max(sums.target_squares - bound, 0.0) * sums.source_squares)
+          : (sums.source_squares + sums.target_squares - bound) / 2;
+  if (model == Model::translation) return sums.products.trace() >= needed;
+  return dims == 2 ? sums.agreement(dims) >= needed : !Quartic(sums.products).is_past_roots(needed);
 }
 
 }  // namespace congeal::points

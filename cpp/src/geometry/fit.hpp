@@ -5,10 +5,16 @@
 
 namespace congeal::points {
 
+/// Weighted sums of the products of 1, a source's coordinates and its target's.
+using PairProducts = Eigen::Matrix<double, 7, 7>;
+
 /// Sums over pairs of points, from which the least-squares pose follows in closed form. The points
 /// should lie near the origin, since the sums are not centred.
 class PairSums {
  public:
+  PairSums() = default;
+  explicit PairSums(const PairProducts& sums);
+
   void add(const Point& source, const Point& target, double weight = 1) {
     weight_ += weight;
     sources_ += weight * source, targets_ += weight * target;
@@ -19,8 +25,8 @@ class PairSums {
 
   /// The pose with the least squared error. It is never a mirror image.
   Matrix fit(Model model, int dims) const;
-  /// That error, summed over the pairs. It costs less than the pose.
-  double least_error(Model model, int dims) const;
+  /// Whether that error, summed over the pairs, is within `bound`. It costs far less than the pose.
+  bool fits_within(double bound, Model model, int dims) const;
 
  private:
   struct Centred;

@@ -2,7 +2,7 @@
 // points leave the map free, it is wild or not finite.
 #pragma once
 
-#include "geometry/matrix.hpp"
+#include "geometry/fit.hpp"
 #include "geometry/moments.hpp"
 
 namespace congeal::points {
@@ -10,6 +10,14 @@ namespace congeal::points {
 /// Sums from which the least-squares affine map follows.
 class AffineSums {
  public:
+  AffineSums() = default;
+  explicit AffineSums(const PairProducts& sums)
+      : weight_(sums(0, 0)),
+        sources_(sums.block<3, 1>(1, 0)),
+        targets_(sums.block<3, 1>(4, 0)),
+        squares_(sums.block<3, 3>(1, 1)),
+        products_(sums.block<3, 3>(4, 1)) {}
+
   void add(const Point& source, const Point& target, double weight = 1) {
     const Point weighted = weight * source;
     weight_ += weight, sources_ += weighted, targets_ += weight * target;

@@ -21,6 +21,23 @@ struct Trial {
   float peak;  ///< As fit_weight takes it.
 };
 
+/// The same two in doubles, for a pose that is not projective. The source's three axes and then the
+/// target's lie `stride` apart.
+struct ExactMatches {
+  const double* axes;
+  std::ptrdiff_t stride;
+  const float* weights;
+  int size, dims;
+};
+
+struct ExactTrial {
+  double pose[3][4];
+  double square, peak;
+};
+
+/// Weighted sums of the products of 1, a source's coordinates and its target's.
+using PairTerms = double[7][7];
+
 /// Tukey's weight times Cauchy's, for a miss whose square is `share` of the most allowed.
 template <class V, class T>
 static V fit_weight(V share, T peak) {
@@ -47,6 +64,8 @@ struct MatchKernels {
   int (*inliers)(const Matches&, const Trial&, int most, int* rows);
   /// The sums that improve a homography, with each inlier weighted by fit_weight.
   void (*moments)(const Matches&, const Trial&, Moments<double>&);
+  /// Those for any other model, over whole lanes. In 2-D, the first axis's terms are not written.
+  void (*sum_pairs)(const ExactMatches&, const ExactTrial&, PairTerms&);
 };
 
 const MatchKernels& matches();

@@ -49,8 +49,8 @@ bool search_by_clique(Search& search, bool thorough, Job& job) {
       // Each part of a match has an RMSD within the tolerance, and less error than the whole.
       const double bound = std::min(count * problem.tolerance * problem.tolerance,
                                     larger ? INFINITY : search.best().error);
-      if (sums[count].least_error(problem.model, problem.source.dims()) >
-          bound + vertices.rounding(count)) {
+      if (!sums[count].fits_within(bound + vertices.rounding(count), problem.model,
+                                   problem.source.dims())) {
         return Admit::never;
       }
       if (count < search.best().size() + larger) return Admit::not_yet;

@@ -66,8 +66,7 @@ class Subsets {
   }
 
   /// Extends the chosen pairs in every way, by the vertices from `from` on that agree with them
-  /// all.
-  /// Those belong to `left` points.
+  /// all. Those belong to `left` points.
   void descend(int from, int left) {
     const int depth = int(chosen_.size()), wanted = size_ - depth;
     const Word* open = &open_[depth * words_];
@@ -113,8 +112,8 @@ class Subsets {
     meter_.spend(kFitWork);
     const double most =
         within_ ? std::min(bound_, count * std::pow(problem_.tolerance, 2)) : bound_;
-    return sums_[count].least_error(problem_.model, problem_.source.dims()) <=
-           most + vertices_.rounding(count);
+    return sums_[count].fits_within(most + vertices_.rounding(count), problem_.model,
+                                    problem_.source.dims());
   }
 
   void record() {

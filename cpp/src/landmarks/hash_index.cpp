@@ -1,6 +1,5 @@
 #include "congeal/hash_index.hpp"
 
-#include <deque>
 #include <mutex>
 #include <thread>
 
@@ -28,16 +27,28 @@ constexpr int kEnoughBases = 8;
 /// whole.
 int usual_fewest(int size) { return std::max(kFewestPairs, std::min(size / 3 + 5, size - 1)); }
 
-struct Indexed {
-  Indexed(const PointsView& view, double tolerance, Job& job)
-      : set(view, Model::rigid), frames(set, tolerance, job) {}
-  Set set;
-  Frames frames;
+/// A set, and its frames. Those cost several times as much, and rare labels make them needless.
+class Indexed {
+ public:
+  explicit Indexed(const PointsView& view) : set(view, Model::rigid) {}
+
+  /// Made by the first call.
+  const Frames& frames(double tolerance, Job& job) const {
+    const std::lock_guard lock(mutex_);
+    if (!frames_) frames_.emplace(set, tolerance, job);
+    return *frames_;
+  }
+
+  const Set set;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::optional<Frames> frames_;
 };
 
 /// The best match, and whether the search can be trusted to have found it.
-std::pair<Match, bool> best_match(const Problem& problem, const Frames& frames, int fewest,
-                                  Meter& meter) {
+std::pair<Match, bool> best_match(const Problem& problem, const Indexed& target, int fewest,
+                                  Meter& meter, Job& job) {
   Search search(problem, {1, fewest}, 0, meter);
   if (problem.most_pairs <= kMostExhaustivePairs && problem.candidates <= kMostExactCandidates &&
       problem.candidates <= kMostExactPartners * problem.most_pairs) {
@@ -46,6 +57,7 @@ std::pair<Match, bool> best_match(const Problem& problem, const Frames& frames, 
     if (meter.running()) return {std::move(match), true};
     search.offer(std::move(match));
   }
+  const Frames& frames = target.frames(problem.tolerance, job);
   double work = kShortWork + kShortWorkPerPoint * problem.target.size();
   do {
     meter.allow(work);
@@ -63,14 +75,14 @@ std::pair<Match, bool> best_match(const Problem& problem, const Frames& frames, 
 struct HashIndex::State {
   double tolerance;
   std::mutex mutex;
-  std::deque<Indexed> sets;  ///< A deque, so that adding one moves none that a query is reading.
+  std::vector<std::unique_ptr<const Indexed>> sets;
   bool labelled = false;
 
   /// Call with the mutex held.
   void check(const PointsView& view) const {
     if (sets.empty()) return;
-    require(view.dims == sets[0].set.dims(), "points are ", view.dims, "-D but the index is ",
-            sets[0].set.dims(), "-D");
+    require(view.dims == sets[0]->set.dims(), "points are ", view.dims, "-D but the index is ",
+            sets[0]->set.dims(), "-D");
     require(bool(view.labels) == labelled, labelled
                                                ? "labels are needed, as the index has them"
                                                : "labels cannot be given, as the index has none");
@@ -89,7 +101,8 @@ HashIndex::~HashIndex() = default;
 int HashIndex::add(const PointsView& points, const Execution& execution) {
   check_view(points, "points");
   Job job(execution);
-  Indexed indexed(points, state_->tolerance, job);
+  auto indexed = std::make_unique<const Indexed>(points);
+  if (!points.labels) indexed->frames(state_->tolerance, job);
   const std::lock_guard lock(state_->mutex);
   state_->check(points);
   state_->labelled = points.labels;
@@ -111,18 +124,12 @@ Hits HashIndex::query(const PointsView& points, const QueryOptions& options) con
   {
     const std::lock_guard lock(state_->mutex);
     state_->check(points);
-    for (const Indexed& indexed : state_->sets) sets.push_back(&indexed);
+    for (const auto& indexed : state_->sets) sets.push_back(indexed.get());
   }
   Job job(options.execution);
-  const Set query(points, Model::rigid);
-  require(query.size() >= kFewestPairs, "points must hold at least ", kFewestPairs,
-          " distinct, finite rows, not ", query.size());
-
-  // The smaller of two sets is sought in the larger, so a large query is hashed too.
-  const auto is_smaller = [&](const Indexed* one) { return one->set.size() < query.size(); };
-  std::optional<Frames> frames;
-  if (std::any_of(sets.begin(), sets.end(), is_smaller))
-    frames.emplace(query, state_->tolerance, job);
+  const Indexed query(points);
+  require(query.set.size() >= kFewestPairs, "points must hold at least ", kFewestPairs,
+          " distinct, finite rows, not ", query.set.size());
 
   std::vector<Hit> hits(sets.size());
   std::vector<char> finished(sets.size(), true);
@@ -131,15 +138,15 @@ Hits HashIndex::query(const PointsView& points, const QueryOptions& options) con
                             if (std::this_thread::get_id() == caller) job.reach(0);
                           }};
   const auto search = [&](std::ptrdiff_t k) {
-    const bool swapped = is_smaller(sets[k]);
-    const Set &smaller = swapped ? sets[k]->set : query, &larger = swapped ? query : sets[k]->set;
-    const Problem problem(smaller, larger, Model::rigid, state_->tolerance);
-    const int fewest = options.min_matched ? options.min_matched : usual_fewest(smaller.size());
+    // The smaller of two sets is sought in the larger.
+    const bool swapped = sets[k]->set.size() < query.set.size();
+    const Indexed &smaller = swapped ? *sets[k] : query, &larger = swapped ? query : *sets[k];
+    const Problem problem(smaller.set, larger.set, Model::rigid, state_->tolerance);
+    const int fewest = options.min_matched ? options.min_matched : usual_fewest(smaller.set.size());
     if (problem.most_pairs < fewest || !(finished[k] = !deadline.passed())) return;
     Job own(polling);
     Meter meter(1, &own, deadline);
-    const auto [match, trusted] =
-        best_match(problem, swapped ? *frames : sets[k]->frames, fewest, meter);
+    const auto [match, trusted] = best_match(problem, larger, fewest, meter, own);
     finished[k] = trusted;
     if (!match.size()) return;
     hits[k] = {problem.report(match, swapped), int(k)};

@@ -96,8 +96,8 @@ bool propose(Search& search, Method method, const RegisterOptions& options, Job&
 
 /// One search at the problem's tolerance, and its verdict.
 Registration attempt(Problem problem, bool swapped, Method method, const RegisterOptions& options,
-                     Job& job, const Deadline& deadline) {
-  Meter meter(budget_for(problem), &job, deadline);
+                     double effort, Job& job, const Deadline& deadline) {
+  Meter meter(effort * budget_for(problem), &job, deadline);
   Search search(problem, {}, options.seed, meter);
   bool optimal = propose(search, method, options, job);
 
@@ -121,7 +121,7 @@ Registration attempt(Problem problem, bool swapped, Method method, const Registe
     optimal = propose(judged, method, options, job);
   }
   // A match that chance explains seldom leads to one that it does not.
-  meter.allow(budget_for(problem) / (judged.significant() ? 1 : 10));
+  meter.allow(budget_for(problem) * (judged.significant() ? 1 : effort / 10));
   Status status = verdict(judged);
   if (status == Status::no_match && !search.covered && !search.settled())
     status = Status::not_converged;
@@ -140,7 +140,7 @@ Registration attempt(Problem problem, bool swapped, Method method, const Registe
 }  // namespace
 
 Registration register_landmarks(const PointsView& source, const PointsView& target,
-                                const RegisterOptions& options, Job& job,
+                                const RegisterOptions& options, double effort, Job& job,
                                 const Deadline& deadline) {
   const Sets sets(source, target, options.model, true);
   const Problem first = sets.problem(options);
@@ -151,7 +151,7 @@ Registration register_landmarks(const PointsView& source, const PointsView& targ
     Problem problem = first;
     problem.tolerance *= multiple;
     if (multiple > 1 && method == Method::exhaustive && first.candidates > kMostLoosened) break;
-    Registration found = attempt(problem, sets.swapped, method, options, job, deadline);
+    Registration found = attempt(problem, sets.swapped, method, options, effort, job, deadline);
     const bool decided = found.status != Status::no_match;
     if (decided || !result) result = std::move(found);
     if (decided || !retries) break;

@@ -8,9 +8,11 @@
 
 namespace congeal::points {
 
-/// The views and options have been checked for what does not depend on the method.
+/// The views and options have been checked for what does not depend on the method. `effort` is the
+/// share of the usual work after which the search gives up.
 Registration register_landmarks(const PointsView& source, const PointsView& target,
-                                const RegisterOptions& options, Job& job, const Deadline& deadline);
+                                const RegisterOptions& options, double effort, Job& job,
+                                const Deadline& deadline);
 
 std::vector<Registration> find_landmark_instances(const PointsView& source,
                                                   const PointsView& target, int most,

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "core/median.hpp"
+#include "spatial/middle.hpp"
 #include "spatial/rows.hpp"
 
 namespace congeal::points::landmarks {
@@ -75,9 +75,7 @@ Set::Set(const PointsView& view, Model model, const PointsView* other) : dims_(v
   if (size() == 0) return;
 
   // Medians, so that a stray point far away costs the others no precision.
-  for (int axis = 0; axis < 3; ++axis) {
-    middle_[axis] = sampled_median(size(), size(), [&](int i) { return points_[i][axis]; });
-  }
+  middle_ = median_point(points_);
   if (model != Model::rotation) std::swap(origin_, middle_);
   for (Point& point : points_) point -= origin_;
   measure();

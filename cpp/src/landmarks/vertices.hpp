@@ -29,7 +29,7 @@ class Vertices {
     kernels::clouds().compatible(rest, {scaled(slack), 0}, vertex - first, row + first / 64);
   }
 
-  /// How far PairSums::least_error may be off, for so many pairs.
+  /// How far the error in PairSums may be off, for so many pairs.
   double rounding(int pairs) const { return 1e-13 * pairs * extent_ * extent_; }
 
  private:

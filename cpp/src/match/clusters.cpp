@@ -53,7 +53,7 @@ std::vector<int> grow_clique(const Graph& graph, int seed) {
     for (std::size_t k = 0; k < left.size(); ++k) ranked.emplace_back(-common[k], left[k]);
     std::sort(ranked.begin(), ranked.end());
     for (const auto& [rank, vertex] : ranked) {
-      if (open[vertex / 64] >> vertex % 64 & 1) add(vertex);
+      if (clique::has(open.data(), vertex)) add(vertex);
     }
   }
   return clique;

@@ -4,14 +4,19 @@
 namespace congeal::points {
 namespace {
 
+/// As allFinite, which would read the point as a vector straight after it was written in parts.
+bool is_finite(const Point& p) { return 0 * p[0] + 0 * p[1] + 0 * p[2] == 0; }
+
 /// The rows that are finite on both sides, best first if they have a quality.
 std::vector<int> usable_rows(const PointsView& source, const PointsView& target,
                              const double* quality) {
-  std::vector<int> rows;
-  rows.reserve(source.count);
+  std::vector<int> rows(source.count);
+  std::size_t count = 0;
   for (int i = 0; i < source.count; ++i) {
-    if (row_of(source, i).allFinite() && row_of(target, i).allFinite()) rows.push_back(i);
+    rows[count] = i;
+    count += is_finite(row_of(source, i)) && is_finite(row_of(target, i));
   }
+  rows.resize(count);
   if (!quality) return rows;
   const auto rated = [&](int i) { return !std::isnan(quality[i]); };
   std::stable_sort(rows.begin(), std::stable_partition(rows.begin(), rows.end(), rated),
@@ -54,8 +59,9 @@ Registration ransac(const PointsView& source, const PointsView& target,
   if (found.inliers.empty()) return result;
   result.transform = to_transform(found.pose, dims);
   result.overlap = double(found.inliers.size()) / rows.size();
-  result.correspondences.reserve(found.inliers.size());
-  for (const int i : found.inliers) result.correspondences.push_back({rows[i], rows[i]});
+  result.correspondences.resize(found.inliers.size());
+  std::transform(found.inliers.begin(), found.inliers.end(), result.correspondences.begin(),
+                 [&](int i) { return std::array{rows[i], rows[i]}; });
   if (options.quality) std::sort(result.correspondences.begin(), result.correspondences.end());
   return result;
 }

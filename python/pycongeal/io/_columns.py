@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from pycongeal import _core
 from pycongeal._arrays import Array
 from pycongeal.io._file import UnsupportedFileError
 from pycongeal.io._paths import abridge
@@ -107,21 +108,22 @@ def as_lines(
     *,
     mark: str = ".",
     quote: Callable[[str], str] = str,
-) -> Iterator[str]:
-    """Yield the rows as text, in blocks, with numbers that read back exactly."""
+) -> Iterator[bytes]:
+    """Yield the rows as UTF-8 text, in blocks, with numbers that read back exactly."""
 
-    def cells(values: Array) -> Iterator[str]:
-        if values.dtype.kind not in "biuf":
-            return map(quote, values.astype(str).tolist())
-        if values.dtype == np.float32:
-            texts = map("%.9g".__mod__, values.tolist())
-        else:
-            texts = map(repr, (values.view("u1") if values.dtype == bool else values).tolist())
-        return texts if mark == "." else (text.replace(".", mark) for text in texts)
+    def cells(values: Array) -> Array | list[str]:
+        if np.can_cast(values.dtype, np.int64):
+            return values.astype(np.int64)
+        if values.dtype.char in "efd":
+            return values.astype(np.float32 if values.dtype.char == "f" else np.float64)
+        texts = values.astype(str).tolist()
+        if values.dtype.kind in "uf":
+            return [text.replace(".", mark) for text in texts]
+        return list(map(quote, texts))
 
     for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
-        rows = zip(*(cells(v[start : start + _ROWS_AT_ONCE]) for v in columns), strict=True)
-        yield "\n".join(map(delimiter.join, rows)) + "\n"
+        block = [cells(values[start : start + _ROWS_AT_ONCE]) for values in columns]
+        yield _core.text_rows(block, delimiter, mark)
 
 
 def filled_lines(data: bytes) -> list[str]:

@@ -110,7 +110,7 @@ def write(stream: BinaryIO, cloud: PointSet, suffix: str) -> None:
         columns |= _columns.coordinates(cloud.points)
         tables = (v.reshape(len(v), n) for v, n in zip(columns.values(), counts, strict=True))
         lines = _columns.as_lines([column for table in tables for column in table.T])
-        stream.writelines(map(str.encode, lines))
+        stream.writelines(lines)
     else:
         records = _columns.as_records(columns).view(metadata.build_dtype())
         PointCloud(metadata, records).save(stream, encoding)

@@ -189,7 +189,7 @@ def _write_vertices(
         # Coordinates are read back as doubles, so even float32 ones need all of their digits.
         values = [v.astype("f8") if n in ("x", "y", "z") else v for n, v in columns.items()]
         values += [np.array([" ".join(map(str, [len(v), *v])) for v in rows]) for rows in lists]
-        stream.writelines(map(str.encode, _columns.as_lines(values)))
+        stream.writelines(_columns.as_lines(values))
         return
     order = _BYTE_ORDERS[encoding]
     records = _columns.as_records(columns, order)

@@ -55,7 +55,7 @@ def write(stream: BinaryIO, cloud: PointSet, suffix: str) -> None:
     # Excel needs the byte-order mark to read anything but ASCII.
     stream.write(b"" if all(map(str.isascii, texts)) else "\ufeff".encode())
     stream.writelines(f"{line}\n".encode() for line in above)
-    stream.writelines(map(str.encode, lines))
+    stream.writelines(lines)
 
 
 def _new_header(names: list[str], delimiter: str, suffix: str) -> list[str]:

@@ -17,16 +17,18 @@ Labels: TypeAlias = Iterable[Hashable] | None
 # In the order of the core's enumerations.
 MODELS = ("translation", "rotation", "rigid", "similarity")
 METHODS = ("auto", "ransac", "clique", "hough", "hashing", "exhaustive", "icp")
+_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
 
 def as_points(points: ArrayLike, name: str) -> Array:
     """Return `points` as a table of float32 or float64, copied only if it is neither."""
-    array = as_pixels(points, name)
+    plain = type(points) is np.ndarray and points.dtype in _FLOATS
+    array = np.asarray(points) if plain else as_pixels(points, name)
     if array.ndim != 2 or array.shape[1] not in (2, 3):
         raise ValueError(
             f"{name} must have shape (N, 2) or (N, 3), a row for each point, not {array.shape}"
         )
-    if array.dtype in (np.float32, np.float64) and array.flags.aligned:
+    if array.dtype in _FLOATS and array.flags.aligned:
         return array
     return array.astype(np.float64)
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from pycongeal._arrays import Array
 from pycongeal._status import Checked, Status
 from pycongeal._transform import Transform
@@ -67,8 +65,7 @@ class Registration(Checked):
     @classmethod
     def _from_core(cls, fields: dict[str, Any], model: str) -> Registration:
         matrices = fields.pop("matrices")
-        usable = matrices is not None and np.isfinite(matrices).all()
-        guess = Transform._trusted(matrices, None)[0] if usable else None
+        guess = None if matrices is None else Transform._trusted(matrices, None)[0]
         fields.update(status=Status(fields["status"]), method=METHODS[fields["method"]])
         return cls(best_guess=guess, model=model, **fields)
 

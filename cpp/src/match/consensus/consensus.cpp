@@ -121,14 +121,16 @@ class MatchProblem {
 
 /// The pose and its inliers in the caller's terms, and the verdict on them.
 Consensus conclude(const MatchSet& set, const Matrix& pose) {
-  std::vector<int> rows;
+  std::vector<int> rows = set.within(pose, 2 * set.threshold, set.size());
   std::vector<char> fits(set.size());
   double squares = 0;
-  for (const int i : set.within(pose, 2 * set.threshold, set.size())) {
+  std::size_t kept = 0;
+  for (const int i : rows) {
     const double square = set.miss(pose, i);
     if (!(square <= set.threshold * set.threshold)) continue;
-    rows.push_back(i), squares += square, fits[set.order[i]] = true;
+    rows[kept++] = i, squares += square, fits[set.order[i]] = true;
   }
+  rows.resize(kept);
   Consensus result;
   if (rows.empty() || !std::isnormal(pose.determinant())) {
     result.status = judge_failure(set);

@@ -15,37 +15,54 @@ constexpr double kReach = 3, kHalfWeight = 2;
 /// The most that Trial::peak may be, since exact matches have no noise to gauge.
 constexpr double kSharpest = 1e6;
 
-/// Least squares on the pairs that fill(sums) adds. A homography takes one step from `start`.
-template <class Fill>
-Matrix fit(const MatchSet& set, const Matrix& start, Fill fill) {
-  const auto filled = [&](auto sums) { return fill(sums), sums; };
-  if (set.model == Model::homography) return filled(HomographySums(start)).fit();
+/// The fit of any model but a homography. `filled(sums)` gives an empty one of that type its pairs.
+template <class Filled>
+Matrix fit_linear(const MatchSet& set, Filled filled) {
   if (set.model == Model::affine) return filled(AffineSums()).fit(set.dims);
   return filled(PairSums()).fit(set.model, set.dims);
 }
 
 enum class Precision { quick, full };
 
-Matrix step(const MatchSet& set, const Matrix& pose, double radius, double peak,
-            Precision precision) {
+Matrix step_homography(const MatchSet& set, const Matrix& pose, double radius, double peak,
+                       Precision precision) {
   kernels::Trial trial = set.trial(pose, radius);
   trial.peak = float(peak);
-  Matrix next;
-  if (precision == Precision::quick && set.model == Model::homography) {
+  if (precision == Precision::quick) {
     Moments<double> moments;
     kernels::matches().moments(set.view(set.shuffled), trial, moments);
-    next = improved_homography(pose, moments);
-  } else {
-    const auto rows =
-        set.within(pose, radius, precision == Precision::quick ? kEnoughRows : set.size());
-    if (int(rows.size()) < set.sample_size) return pose;
-    next = fit(set, pose, [&, inverse = 1.0 / trial.square](auto& sums) {
-      for (const int i : rows) {
-        const double weight = kernels::fit_weight(inverse * set.miss(pose, i), peak);
-        sums.add(set.source[i], set.target[i], set.weights[i] * weight);
-      }
-    });
+    return improved_homography(pose, moments);
   }
+  const std::vector<int> rows = set.within(pose, radius, set.size());
+  if (int(rows.size()) < set.sample_size) return pose;
+  HomographySums sums(pose);
+  const double inverse = 1.0 / trial.square;
+  for (const int i : rows) {
+    const double weight = kernels::fit_weight(inverse * set.miss(pose, i), peak);
+    sums.add(set.source(i), set.target(i), set.weights[i] * weight);
+  }
+  return sums.fit();
+}
+
+Matrix step_linear(const MatchSet& set, const Matrix& pose, double radius, double peak,
+                   Precision precision) {
+  const std::vector<int> rows = set.within(pose, radius, kEnoughRows);
+  if (int(rows.size()) < set.sample_size) return pose;
+  kernels::ExactTrial trial{{}, std::pow(std::max(radius, kLeastRadius), 2), peak};
+  Eigen::Map<Eigen::Matrix<double, 3, 4, Eigen::RowMajor>>(trial.pose[0]) = pose.topRows<3>();
+  const int count =
+      precision == Precision::quick ? int(kernels::padded(rows.back() + 1)) : set.size();
+  kernels::PairTerms terms{};
+  kernels::matches().sum_pairs(set.exact_view(count), trial, terms);
+  if (!(terms[0][0] > 0)) return pose;
+  return fit_linear(set, [&](auto sums) { return decltype(sums)(PairProducts::Map(terms[0])); });
+}
+
+/// One step of reweighted least squares on the matches within `radius`.
+Matrix step(const MatchSet& set, const Matrix& pose, double radius, double peak,
+            Precision precision) {
+  const auto take = set.model == Model::homography ? step_homography : step_linear;
+  const Matrix next = take(set, pose, radius, peak, precision);
   return next.allFinite() ? next : pose;
 }
 
@@ -66,8 +83,9 @@ double peak_for_noise(const MatchSet& set, const Matrix& pose) {
 
 Matrix fit_sample(const MatchSet& set, const Point (&source)[4], const Point (&target)[4]) {
   if (set.model == Model::homography) return homography_through(source, target);
-  return fit(set, Matrix::Identity(), [&](auto& sums) {
+  return fit_linear(set, [&](auto sums) {
     for (int k = 0; k < set.sample_size; ++k) sums.add(source[k], target[k]);
+    return sums;
   });
 }
 

@@ -3,59 +3,61 @@
 #include <cstring>
 #include <numeric>
 
-#include "core/median.hpp"
+#include "spatial/middle.hpp"
 
 namespace congeal::points {
 namespace {
 
-/// Enough rows to place and size a set, by medians so that wild rows do no harm.
-constexpr int kSurveyed = 15;
-
-template <class Value>
-double surveyed(const std::vector<Point>& points, Value value) {
-  std::vector<double> values(std::min<std::size_t>(points.size(), kSurveyed));
-  std::transform(points.begin(), points.begin() + values.size(), values.begin(), value);
-  return median(std::move(values));
-}
-
-Point middle(const std::vector<Point>& points) {
-  Point centre;
-  for (int a = 0; a < 3; ++a) centre[a] = surveyed(points, [&](const Point& p) { return p[a]; });
-  return centre;
+/// The rows that place and size a set, by medians so that wild rows do no harm.
+std::vector<Point> survey(const std::vector<Point>& points, const std::vector<int>& order) {
+  constexpr std::size_t kEnough = 15;
+  std::vector<Point> few(std::min(points.size(), kEnough));
+  for (std::size_t i = 0; i < few.size(); ++i) few[i] = points[order[i]];
+  return few;
 }
 
 double extent(const std::vector<Point>& points, const Point& centre, double otherwise) {
-  const double typical = surveyed(points, [&](const Point& p) {
-    return p == centre ? NAN : (p - centre).cwiseAbs().maxCoeff();
-  });
+  const double typical = median_extent(points, centre);
   return std::isnormal(typical) ? typical : otherwise;
 }
 
+/// `at(i, axis)` for each of `size` rows, and then for the first block again.
 template <class At>
 Coordinates wrapped(int size, At at) {
   Coordinates points(size + kernels::kBlock);
-  for (int i = 0; i < size; ++i) points.set(i, at(i).template cast<float>());
-  for (int i = size; i < points.size(); ++i) points.set(i, points[i - size]);
+  for (int a = 0; a < 3; ++a) {
+    float* axis = points.axis(a);
+    for (int i = 0; i < size; ++i) axis[i] = float(at(i, a));
+    for (int i = size; i < points.size(); ++i) axis[i] = axis[i - size];
+  }
   return points;
 }
 
-/// For each point, 1 over the number in its cell. Cells are told apart by a 64-bit hash.
-std::vector<float> shares(const std::vector<Point>& points, double cell) {
+/// For each target, 1 over the number in its cell. Cells are told apart by a 64-bit hash.
+std::vector<float> shares(const MatchSet& set) {
   constexpr double kRounder = 0x1.8p52;  // Adding it leaves no bits for a fraction.
-  const std::size_t size = points.size(), mask = (std::size_t{4} << std::ilogb(size)) - 1;
-  std::vector<std::uint64_t> keys(mask + 1);
-  std::vector<float> counts(mask + 1), weights(kernels::padded(size));
-  std::vector<std::size_t> slots(size);
-  for (std::size_t i = 0; i < size; ++i) {
-    const Point rounded = points[i].array() * (1 / cell) + kRounder;
-    std::uint64_t bits[3];
-    std::memcpy(bits, rounded.data(), sizeof bits);
-    const std::uint64_t key = Random::mix(Random::mix(Random::mix(bits[0]) + bits[1]) + bits[2]);
-    std::size_t slot = key & mask;
-    while (counts[slot] > 0 && keys[slot] != key) slot = (slot + 1) & mask;
-    keys[slot] = key, counts[slot] += 1, slots[i] = slot;
+  const int size = set.size();
+  const double inverse = 1 / set.threshold;
+  std::vector<std::uint64_t> keys(size);
+  for (int i = 0; i < size; ++i) {
+    for (int a = 3 - set.dims; a < 3; ++a) {
+      const double rounded = set.target(i)[a] * inverse + kRounder;
+      std::uint64_t bits;
+      std::memcpy(&bits, &rounded, sizeof bits);
+      keys[i] = (keys[i] + bits) * 0x9e3779b97f4a7c15, keys[i] ^= keys[i] >> 32;
+    }
   }
-  for (std::size_t i = 0; i < size; ++i) weights[i] = 1 / counts[slots[i]];
+  // A table with open addressing, of the first row in each cell. It is kept mostly empty.
+  const std::size_t mask = (std::size_t{16} << std::ilogb(size)) - 1;
+  std::vector<int> slots(mask + 1, -1), firsts(size), counts(size);
+  for (int i = 0; i < size; ++i) {
+    std::size_t at = keys[i] & mask;
+    while (slots[at] >= 0 && keys[slots[at]] != keys[i]) at = (at + 1) & mask;
+    if (slots[at] < 0) slots[at] = i;
+    ++counts[firsts[i] = slots[at]];
+  }
+  std::vector<float> weights(kernels::padded(size));
+  for (int i = 0; i < size; ++i) weights[i] = 1.0f / float(counts[firsts[i]]);
   return weights;
 }
 
@@ -71,26 +73,33 @@ MatchSet::MatchSet(const std::vector<Point>& sources, const std::vector<Point>& 
     : model(options.model),
       dims(options.dims),
       sample_size(minimal_matches(model, dims)),
-      order(sources.size()) {
+      order(sources.size()),
+      axes_(kernels::padded(size()), 6) {
   std::iota(order.begin(), order.end(), 0);
   Random(~options.draws.seed).shuffle(order);
-  source.reserve(order.size()), target.reserve(order.size());
-  for (const int row : order) source.push_back(sources[row]), target.push_back(targets[row]);
 
+  const std::vector<Point> few_sources = survey(sources, order),
+                           few_targets = survey(targets, order);
   const bool pinned = model == Model::rotation;
-  source_centre_ = pinned ? Point::Zero() : middle(source);
-  target_centre_ = pinned ? Point::Zero() : middle(target);
-  target_scale = extent(target, target_centre_, options.threshold);
+  source_centre_ = pinned ? Point::Zero() : median_point(few_sources);
+  target_centre_ = pinned ? Point::Zero() : median_point(few_targets);
+  target_scale = extent(few_targets, target_centre_, options.threshold);
   source_scale_ =
-      model < Model::similarity ? target_scale : extent(source, source_centre_, target_scale);
+      model < Model::similarity ? target_scale : extent(few_sources, source_centre_, target_scale);
   threshold = options.threshold / target_scale;
-  for (Point& point : source) point = (point - source_centre_) * (1 / source_scale_);
-  for (Point& point : target) point = (point - target_centre_) * (1 / target_scale);
-  weights = shares(target, threshold);
 
+  const auto place = [&](int column, const std::vector<Point>& points, Point centre, double unit) {
+    const double inverse = 1 / unit;
+    for (int i = 0; i < size(); ++i)
+      axes_.block<1, 3>(i, column) = (points[order[i]] - centre) * inverse;
+  };
+  place(0, sources, source_centre_, source_scale_), place(3, targets, target_centre_, target_scale);
+  axes_.bottomRows(axes_.rows() - size()).setZero();
+
+  weights = shares(*this);
   const auto blocks = [&](auto row) {
-    return MatchBlocks{wrapped(size(), [&](int i) { return source[row(i)]; }),
-                       wrapped(size(), [&](int i) { return target[row(i)]; })};
+    return MatchBlocks{wrapped(size(), [&](int i, int a) { return axes_(row(i), a); }),
+                       wrapped(size(), [&](int i, int a) { return axes_(row(i), 3 + a); })};
   };
   shuffled = blocks([](int i) { return i; });
   if (!options.ordered) return;

@@ -27,16 +27,27 @@ class MatchSet {
   MatchSet(const std::vector<Point>& sources, const std::vector<Point>& targets,
            const ConsensusOptions& options);
 
-  int size() const { return int(source.size()); }
+  int size() const { return int(order.size()); }
+  Point source(int row) const { return axes_.block<1, 3>(row, 0); }
+  Point target(int row) const { return axes_.block<1, 3>(row, 3); }
   kernels::Matches view(const MatchBlocks& blocks) const;
+  /// Of the first `count` rows.
+  kernels::ExactMatches exact_view(int count) const {
+    return {axes_.data(), axes_.rows(), weights.data(), count, dims};
+  }
   kernels::Trial trial(const Matrix& pose, double radius) const;
   /// The first `most` rows that miss by less than `radius`, to the precision of floats.
   std::vector<int> within(const Matrix& pose, double radius, int most) const;
   /// The squared distance in the target; infinite beyond a homography's horizon.
   double miss(const Matrix& pose, int row) const {
-    const Eigen::Vector4d moved = pose * source[row].homogeneous();
-    if (model != Model::homography) return (moved.head<3>() - target[row]).squaredNorm();
-    return moved[3] > 0 ? (moved.hnormalized() - target[row]).squaredNorm() : INFINITY;
+    const auto moved = [&](int a) {
+      return pose(a, 0) * axes_(row, 0) + pose(a, 1) * axes_(row, 1) + pose(a, 2) * axes_(row, 2) +
+             pose(a, 3);
+    };
+    const double depth = model == Model::homography ? moved(3) : 1;
+    const auto gap = [&](int a) { return moved(a) - depth * axes_(row, 3 + a); };
+    const double square = gap(0) * gap(0) + gap(1) * gap(1) + gap(2) * gap(2);
+    return depth > 0 ? square / (depth * depth) : INFINITY;
   }
   /// The same pose in the caller's coordinates.
   Matrix restored(const Matrix& pose) const;
@@ -46,7 +57,6 @@ class MatchSet {
   double threshold;
   /// The target's unit, in the caller's.
   double target_scale;
-  std::vector<Point> source, target;
   /// The caller's row for each of ours.
   std::vector<int> order;
   /// Matches whose targets share a cell, as wide as the threshold, share one vote. A pose then
@@ -56,6 +66,8 @@ class MatchSet {
   MatchBlocks shuffled, ranked;
 
  private:
+  /// A column for each axis of the source and then of the target, padded with zeros to a block.
+  Eigen::Matrix<double, Eigen::Dynamic, 6> axes_;
   Point source_centre_, target_centre_;
   double source_scale_;
 };
