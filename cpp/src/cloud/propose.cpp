@@ -69,12 +69,9 @@ std::vector<Matrix> Search::clusters(const Candidates& matches) const {
 }
 
 std::optional<Matrix> Search::ransac(const Candidates& matches) const {
-  // The fewer the matches, the larger the share of them that a pose needs to stand out.
-  constexpr std::int64_t kDrawsEach = 64;
   const Consensus found = find_consensus(
       matches.source, matches.target,
-      {model, pair.dims(), kTolerance * voxel(), true, {kDrawsEach * matches.size(), 0.999, seed}},
-      job, deadline);
+      {model, pair.dims(), kTolerance * voxel(), true, {200'000, 0.999, seed}}, job, deadline);
   return found.inliers.empty() ? std::nullopt : std::optional(found.pose);
 }
 

@@ -25,10 +25,6 @@ inline kernels::Pose to_kernel(const Matrix& pose) {
   return rows;
 }
 
-inline PointsView view_of(const Coordinates& points, int dims) {
-  return {points.axis(3 - dims), points.size(), dims, 1, points.axis(1) - points.axis(0)};
-}
-
 /// For each query, the index of its nearest point (-1 for none) and their squared distance.
 struct Nearest {
   std::vector<int> indices;

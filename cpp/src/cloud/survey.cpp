@@ -62,8 +62,7 @@ Survey::Survey(const PointsView& view, const Point& middle, Job& job) : dims_(vi
   const std::vector<Point> sample = sample_rows(view, kSample);
   const double radius = median_extent(sample, middle);
   if (!(radius > 0)) return;
-  const PointsView rows(sample[0].data() + 3 - dims_, std::ptrdiff_t(sample.size()), dims_, 3);
-  Surface few(thin(rows, {middle, radius}, kSame, job), 0);
+  Surface few(thin(view_of(sample, dims_), {middle, radius}, kSame, job), 0);
   if (few.size() < 2) return;
   few.fit_planes(dims_, 0, job);
 

@@ -16,9 +16,15 @@ Eigen::Matrix4d horn_matrix(const Eigen::Matrix3d& s) {
 /// The characteristic polynomial of that matrix, which has no cubic term and only real roots.
 struct Quartic {
   explicit Quartic(const Eigen::Matrix3d& s)
-      : c2(-2 * s.squaredNorm()),
-        c1(-8 * s.determinant()),
-        c0(2 * (s.transpose() * s).squaredNorm() - c2 * c2 / 4) {}
+      : c2(-2 * s.squaredNorm()), c1(-8 * s.determinant()), c0(-c2 * c2 / 4) {
+    // Plus twice the squared norm of s' s.
+    for (int a = 0; a < 3; ++a) {
+      for (int b = a; b < 3; ++b) {
+        const double product = s(0, a) * s(0, b) + s(1, a) * s(1, b) + s(2, a) * s(2, b);
+        c0 += (a == b ? 2 : 4) * product * product;
+      }
+    }
+  }
 
   double value(double x) const { return ((x * x + c2) * x + c1) * x + c0; }
   double slope(double x) const { return (4 * x * x + 2 * c2) * x + c1; }

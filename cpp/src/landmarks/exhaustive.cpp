@@ -9,6 +9,7 @@ namespace {
 using clique::Word;
 
 constexpr double kNodeWork = 25, kWordWork = 2, kRowWordWork = 25, kFitWork = 150;
+constexpr std::size_t kMostStrained = 64;
 
 /// Finds the subset of one size with the least error.
 class Subsets {
@@ -35,6 +36,7 @@ class Subsets {
       joined_.assign(vertices_.size(), false);
     }
     descend(0, points_in(open_.data(), 0));
+    bend();
     return best_;
   }
 
@@ -116,10 +118,41 @@ class Subsets {
                                     problem_.source.dims());
   }
 
+  /// A rigid fit lays one mean on the other, so each pair's distances from them must agree.
+  bool keeps_radii() const {
+    Point from = Point::Zero(), to = Point::Zero();
+    for (const auto& [i, j] : chosen_) from += problem_.source[i], to += problem_.target[j];
+    from /= size_, to /= size_;
+    const double most = problem_.tolerance + std::sqrt(vertices_.rounding(1));
+    return std::all_of(chosen_.begin(), chosen_.end(), [&](Pair pair) {
+      return std::abs((problem_.source[pair[0]] - from).norm() -
+                      (problem_.target[pair[1]] - to).norm()) <= most;
+    });
+  }
+
   void record() {
     meter_.spend(4 * kFitWork);
-    Match match = problem_.fit(chosen_);
-    if (within_ && !problem_.make_hold(match)) return;
+    const bool may_bend = problem_.may_bend(size_);
+    if (within_ && !may_bend && problem_.model == Model::rigid && !keeps_radii()) return;
+    const Matrix pose = sums_[size_].fit(problem_.model, problem_.source.dims());
+    const bool holds = !within_ || problem_.holds(pose, chosen_);
+    if (!holds && !may_bend) return;
+    Match match = problem_.measured(pose, chosen_);
+    if (holds) return keep(std::move(match));
+    strained_.push_back(std::move(match));
+    if (strained_.size() == kMostStrained) bend();
+  }
+
+  /// Bending a pose takes many fits and only adds to its error, so it waits for closer matches.
+  void bend() {
+    std::stable_sort(strained_.begin(), strained_.end(), std::mem_fn(&Match::beats));
+    for (Match& match : strained_) {
+      if (match.error <= bound_ && problem_.make_hold(match)) keep(std::move(match));
+    }
+    strained_.clear();
+  }
+
+  void keep(Match match) {
     if (match.error <= bound_) bound_ = match.error, best_ = std::move(match);
   }
 
@@ -138,6 +171,8 @@ class Subsets {
   std::vector<Word> open_;
   std::vector<PairSums> sums_;
   Match best_;
+  /// Subsets that are not within the tolerance under least squares, but may be under another pose.
+  std::vector<Match> strained_;
 };
 
 }  // namespace

@@ -63,31 +63,34 @@ std::vector<double> Problem::squares(const Match& match) const {
   return values;
 }
 
-bool Problem::holds(const Match& match) const {
-  return std::all_of(match.pairs.begin(), match.pairs.end(),
-                     [&](Pair pair) { return square(match.pose, pair) <= tolerance * tolerance; });
+bool Problem::holds(const Matrix& pose, const Pairs& pairs) const {
+  return std::all_of(pairs.begin(), pairs.end(),
+                     [&](Pair pair) { return square(pose, pair) <= tolerance * tolerance; });
+}
+
+bool Problem::may_bend(int pairs) const {
+  return !derived && !mirrored && pairs == most_pairs && pairs <= kFew;
 }
 
 bool Problem::make_hold(Match& match) const {
   if (holds(match)) return true;
-  if (derived || mirrored || match.size() != most_pairs || match.size() > kFew) return false;
+  if (!may_bend(match.size())) return false;
   // Lawson (1961): weighting each pair again by its error leads to the least largest error.
   std::vector<double> weights(match.size(), 1.0);
-  Match bent = match;
+  Matrix bent = match.pose;
   for (int round = 0; round < kMostBends; ++round) {
     PairSums sums;
     double total = 0, error = 0;
     for (int k = 0; k < match.size(); ++k) {
-      const double gap = square(bent.pose, match.pairs[k]);
+      const double gap = square(bent, match.pairs[k]);
       total += weights[k], error += weights[k] * gap;
       weights[k] *= std::sqrt(gap) / tolerance;
       sums.add(source[match.pairs[k][0]], target[match.pairs[k][1]], weights[k]);
     }
     if (!(error <= total * tolerance * tolerance)) return false;  // No pose has a lower mean.
-    bent.pose = sums.fit(model, source.dims());
-    if (!holds(bent)) continue;
-    const std::vector<double> gaps = squares(bent);
-    match.pose = bent.pose, match.error = std::accumulate(gaps.begin(), gaps.end(), 0.0);
+    bent = sums.fit(model, source.dims());
+    if (!holds(bent, match.pairs)) continue;
+    match = measured(bent, std::move(match.pairs));
     return true;
   }
   return false;
@@ -105,8 +108,13 @@ Matrix Problem::fit(const Pair* pairs, int count) const {
 }
 
 Match Problem::fit(Pairs pairs) const {
-  Match match{fit(pairs.data(), int(pairs.size())), std::move(pairs)};
-  for (Pair pair : match.pairs) match.error += square(match.pose, pair);
+  const Matrix pose = fit(pairs.data(), int(pairs.size()));
+  return measured(pose, std::move(pairs));
+}
+
+Match Problem::measured(const Matrix& pose, Pairs pairs) const {
+  Match match{pose, std::move(pairs)};
+  for (Pair pair : match.pairs) match.error += square(pose, pair);
   return match;
 }
 

@@ -51,13 +51,17 @@ struct Problem {
     return (moved(pose, source[pair[0]]) - target[pair[1]]).squaredNorm();
   }
   std::vector<double> squares(const Match& match) const;
-  bool holds(const Match& match) const;
+  bool holds(const Matrix& pose, const Pairs& pairs) const;
+  bool holds(const Match& match) const { return holds(match.pose, match.pairs); }
   /// Whether every pair is within the tolerance, or can be brought there. A small match that leaves
   /// no point out is not given up for the sake of least squares: its pose is moved just enough.
   bool make_hold(Match& match) const;
+  /// Whether that may be done to a match of so many pairs.
+  bool may_bend(int pairs) const;
 
   Matrix fit(const Pair* pairs, int count) const;
   Match fit(Pairs pairs) const;
+  Match measured(const Matrix& pose, Pairs pairs) const;
   /// Pairs the given source points with target points within `reach`, closest first.
   Pairs assign(const Matrix& pose, double reach, const std::vector<int>& points) const;
   /// The best match near a pose, with every pair within the tolerance. It may be empty.

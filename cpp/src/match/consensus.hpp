@@ -1,9 +1,10 @@
 // RANSAC on given matches: source[i] with target[i].
 #pragma once
 
-#include "congeal/ransac.hpp"
+#include <numeric>
+
 #include "match/ransac.hpp"
-#include "spatial/coordinates.hpp"
+#include "spatial/rows.hpp"
 
 namespace congeal::points {
 
@@ -25,13 +26,20 @@ struct Consensus {
   double rmse = NAN;
   /// Ok if the inliers are more than chance explains, and fix the pose.
   Status status = Status::no_match;
-  std::int64_t iterations = 0;
 };
 
-/// The points must be finite, and 2-D ones have 0 as their first coordinate.
-Consensus find_consensus(const std::vector<Point>& source, const std::vector<Point>& target,
-                         const ConsensusOptions& options, Job& job, const Deadline& deadline);
-Consensus find_consensus(const Coordinates& source, const Coordinates& target,
-                         const ConsensusOptions& options, Job& job, const Deadline& deadline);
+/// On some of the views' rows, which must be finite. The inliers are places in `rows`.
+Consensus find_consensus(const PointsView& source, const PointsView& target,
+                         const std::vector<int>& rows, const ConsensusOptions& options, Job& job,
+                         const Deadline& deadline);
+/// On all the points, of which 2-D ones have 0 as their first coordinate.
+template <class Points>
+Consensus find_consensus(const Points& source, const Points& target,
+                         const ConsensusOptions& options, Job& job, const Deadline& deadline) {
+  std::vector<int> rows(source.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  return find_consensus(view_of(source, options.dims), view_of(target, options.dims), rows, options,
+                        job, deadline);
+}
 
 }  // namespace congeal::points

@@ -1,5 +1,6 @@
+#include "congeal/ransac.hpp"
+
 #include "match/consensus.hpp"
-#include "spatial/rows.hpp"
 
 namespace congeal::points {
 namespace {
@@ -44,13 +45,10 @@ Registration ransac(const PointsView& source, const PointsView& target,
   const Deadline deadline(options.time_limit);
 
   const std::vector<int> rows = usable_rows(source, target, options.quality);
-  std::vector<Point> from(rows.size()), to(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    from[i] = row_of(source, rows[i]), to[i] = row_of(target, rows[i]);
-  }
   const Draws draws{options.max_iterations, options.confidence, options.seed};
   const Consensus found = find_consensus(
-      from, to, {model, dims, options.threshold, options.quality != nullptr, draws}, job, deadline);
+      source, target, rows, {model, dims, options.threshold, options.quality != nullptr, draws},
+      job, deadline);
   job.reach(1);
 
   Registration result;

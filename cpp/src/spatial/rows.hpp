@@ -3,7 +3,7 @@
 
 #include "congeal/points.hpp"
 #include "core/require.hpp"
-#include "geometry/matrix.hpp"
+#include "spatial/coordinates.hpp"
 
 namespace congeal::points {
 
@@ -27,6 +27,15 @@ inline void check_views(const PointsView& source, const PointsView& target) {
 inline void check_model(Model model) {
   require(model <= Model::similarity,
           "an affine map or a homography needs given matches; use ransac, or another model");
+}
+
+inline PointsView view_of(const Coordinates& points, int dims) {
+  return {points.axis(3 - dims), points.size(), dims, 1, points.axis(1) - points.axis(0)};
+}
+
+inline PointsView view_of(const std::vector<Point>& points, int dims) {
+  return {points.empty() ? nullptr : points[0].data() + 3 - dims, std::ptrdiff_t(points.size()),
+          dims, 3};
 }
 
 /// A 2-D point has 0 as its first coordinate, as Matrix expects.

@@ -147,13 +147,14 @@ Consensus conclude(const MatchSet& set, const Matrix& pose) {
 
 }  // namespace
 
-Consensus find_consensus(const std::vector<Point>& source, const std::vector<Point>& target,
-                         const ConsensusOptions& options, Job& job, const Deadline& deadline) {
+Consensus find_consensus(const PointsView& source, const PointsView& target,
+                         const std::vector<int>& rows, const ConsensusOptions& options, Job& job,
+                         const Deadline& deadline) {
   Consensus result;
   result.status = Status::underconstrained;
-  if (int(source.size()) < minimal_matches(options.model, options.dims)) return result;
+  if (int(rows.size()) < minimal_matches(options.model, options.dims)) return result;
 
-  const MatchSet set(source, target, options);
+  const MatchSet set(source, target, rows, options);
   const Sampled<Matrix> found = run_ransac(MatchProblem(set), options.draws, job, deadline);
   if (found.best.score > 0) {
     result = conclude(set, polished(set, found.best.hypothesis));
@@ -161,15 +162,7 @@ Consensus find_consensus(const std::vector<Point>& source, const std::vector<Poi
     result.status = judge_failure(set);
   }
   if (found.timed_out) result.status = Status::time_limit;
-  result.iterations = found.iterations;
   return result;
-}
-
-Consensus find_consensus(const Coordinates& source, const Coordinates& target,
-                         const ConsensusOptions& options, Job& job, const Deadline& deadline) {
-  std::vector<Point> from(source.size()), to(source.size());
-  for (int i = 0; i < source.size(); ++i) from[i] = source.point(i), to[i] = target.point(i);
-  return find_consensus(from, to, options, job, deadline);
 }
 
 }  // namespace congeal::points

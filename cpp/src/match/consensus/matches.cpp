@@ -9,10 +9,11 @@ namespace congeal::points {
 namespace {
 
 /// The rows that place and size a set, by medians so that wild rows do no harm.
-std::vector<Point> survey(const std::vector<Point>& points, const std::vector<int>& order) {
+std::vector<Point> survey(const PointsView& points, const std::vector<int>& rows,
+                          const std::vector<int>& order) {
   constexpr std::size_t kEnough = 15;
-  std::vector<Point> few(std::min(points.size(), kEnough));
-  for (std::size_t i = 0; i < few.size(); ++i) few[i] = points[order[i]];
+  std::vector<Point> few(std::min(rows.size(), kEnough));
+  for (std::size_t i = 0; i < few.size(); ++i) few[i] = row_of(points, rows[order[i]]);
   return few;
 }
 
@@ -48,7 +49,7 @@ std::vector<float> shares(const MatchSet& set) {
     }
   }
   // A table with open addressing, of the first row in each cell. It is kept mostly empty.
-  const std::size_t mask = (std::size_t{16} << std::ilogb(size)) - 1;
+  const std::size_t mask = (std::size_t{8} << std::ilogb(size)) - 1;
   std::vector<int> slots(mask + 1, -1), firsts(size), counts(size);
   for (int i = 0; i < size; ++i) {
     std::size_t at = keys[i] & mask;
@@ -68,18 +69,18 @@ int minimal_matches(Model model, int dims) {
   return sizes[int(model)];
 }
 
-MatchSet::MatchSet(const std::vector<Point>& sources, const std::vector<Point>& targets,
-                   const ConsensusOptions& options)
+MatchSet::MatchSet(const PointsView& sources, const PointsView& targets,
+                   const std::vector<int>& rows, const ConsensusOptions& options)
     : model(options.model),
       dims(options.dims),
       sample_size(minimal_matches(model, dims)),
-      order(sources.size()),
+      order(rows.size()),
       axes_(kernels::padded(size()), 6) {
   std::iota(order.begin(), order.end(), 0);
   Random(~options.draws.seed).shuffle(order);
 
-  const std::vector<Point> few_sources = survey(sources, order),
-                           few_targets = survey(targets, order);
+  const std::vector<Point> few_sources = survey(sources, rows, order),
+                           few_targets = survey(targets, rows, order);
   const bool pinned = model == Model::rotation;
   source_centre_ = pinned ? Point::Zero() : median_point(few_sources);
   target_centre_ = pinned ? Point::Zero() : median_point(few_targets);
@@ -88,10 +89,12 @@ MatchSet::MatchSet(const std::vector<Point>& sources, const std::vector<Point>& 
       model < Model::similarity ? target_scale : extent(few_sources, source_centre_, target_scale);
   threshold = options.threshold / target_scale;
 
-  const auto place = [&](int column, const std::vector<Point>& points, Point centre, double unit) {
+  const auto place = [&](int column, const PointsView& points, Point centre, double unit) {
     const double inverse = 1 / unit;
-    for (int i = 0; i < size(); ++i)
-      axes_.block<1, 3>(i, column) = (points[order[i]] - centre) * inverse;
+    for (int i = 0; i < size(); ++i) {
+      const Point point = row_of(points, rows[order[i]]);
+      for (int a = 0; a < 3; ++a) axes_(i, column + a) = (point[a] - centre[a]) * inverse;
+    }
   };
   place(0, sources, source_centre_, source_scale_), place(3, targets, target_centre_, target_scale);
   axes_.bottomRows(axes_.rows() - size()).setZero();

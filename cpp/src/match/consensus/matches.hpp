@@ -24,7 +24,7 @@ struct MatchBlocks {
 /// unit size. Poses and distances are in those terms.
 class MatchSet {
  public:
-  MatchSet(const std::vector<Point>& sources, const std::vector<Point>& targets,
+  MatchSet(const PointsView& sources, const PointsView& targets, const std::vector<int>& rows,
            const ConsensusOptions& options);
 
   int size() const { return int(order.size()); }
@@ -57,7 +57,7 @@ class MatchSet {
   double threshold;
   /// The target's unit, in the caller's.
   double target_scale;
-  /// The caller's row for each of ours.
+  /// The place in the caller's list of rows for each of ours.
   std::vector<int> order;
   /// Matches whose targets share a cell, as wide as the threshold, share one vote. A pose then
   /// gains nothing from repeats, or by sending every point to where many targets crowd.
