@@ -164,6 +164,17 @@ def test_queries_run_beside_each_other_and_beside_adds(filled, rng):
     assert len(index) == len(set(index.names)) == 44
 
 
+def test_threads_share_the_frames_that_common_labels_need(rng):
+    points, labels = rng.random((3000, 3)) * 40, rng.integers(0, 3, 3000)
+    index = pc.points.HashIndex(0.2)
+    index.add("one", points, labels)
+    site = np.argsort(np.linalg.norm(points - points[0], axis=1))[:12]
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(lambda shift: index.query(points[site] + shift, labels[site]), range(4))
+    for (hit,) in found:
+        assert hit.ok and hit.correspondences[:, 1].tolist() == site.tolist()
+
+
 def test_a_search_that_is_cut_short_warns(rng):
     index = HashIndex(0.01)
     index.add("large", rng.random((3000, 3)))

@@ -110,3 +110,23 @@ def test_text_stays_text(name):
     write_points(name, POINTS, attributes={"=name": ["=1+1", 'Å "b", c', ""]})
     assert Path(name).read_bytes().startswith(b"\xef\xbb\xbf")
     assert read_points(name).attributes["'=name"].tolist() == ["'=1+1", 'Å "b", c', ""]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xyz"])
+def test_written_numbers_read_back_exactly(rng, name):
+    tens = 10.0 ** np.arange(-8, 19)
+    edges = np.r_[tens, np.nextafter(tens, 0), np.nextafter(tens, np.inf), 0, -0.0, 2.0**53, 5e-324]
+    any_size = rng.normal(size=20000) * 10 ** rng.uniform(-7, 18, 20000)
+    values = np.r_[edges, any_size, rng.normal(0, 1000, 2000).round(3)]
+    whole = rng.integers(-(2**62), 2**62, len(values))
+    columns = {"single": values.astype(np.float32), "whole": whole}
+    write_points(name, pc.io.PointSet(np.c_[values, -values, values / 7], columns))
+    back = read_points(name)
+    assert back.points.tobytes() == np.c_[values, -values, values / 7].tobytes()
+    for key, column in columns.items():
+        assert_array_equal(back.attributes[key].astype(column.dtype), column)
+
+
+def test_short_numbers_are_written_short():
+    write_points("a.xyz", pc.io.PointSet([[0.1, -20.0, 1234.567], [0.00025, 1e-7, 5400000.25]]))
+    assert Path("a.xyz").read_text() == "0.1 -20.0 1234.567\n0.00025 1e-07 5400000.25\n"

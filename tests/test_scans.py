@@ -250,6 +250,20 @@ def test_unrelated_scans_are_not_ok(rng, call, surface, count, model):
     assert not call(surface(rng, count), surface(rng, count, shape=50), model=model).ok
 
 
+@pytest.mark.parametrize(("call", "most"), [(partial(register, voxel_size=0.35), 2), (icp, 6)])
+def test_sparse_scans_that_only_look_alike_are_seldom_ok(call, most):
+    rng = np.random.default_rng(3)
+
+    def ridges(bend):
+        x, y = rng.uniform(-3, 3, (2, 260))
+        heights = 0.3 * np.sin(bend * (x * y / 2 + 1) + x) + 0.2 * np.cos(3 * y + bend * x * x / 2)
+        return np.c_[x, y, heights]
+
+    others = [call(ridges(rng.uniform(0.3, 1)), ridges(rng.uniform(1.4, 2))) for _ in range(60)]
+    assert sum(found.ok for found in others) <= most
+    assert sum(icp(ridges(0.5), ridges(0.5)).ok for _ in range(10)) >= 8
+
+
 def test_a_mirror_image_is_not_ok(rng):
     assert not register(blob(rng, 12000) * [1, 1, -1], blob(rng, 12000)).ok
 

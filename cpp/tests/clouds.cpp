@@ -1,5 +1,6 @@
 // The kernels on point sets and the closed-form fit, against brute force and Eigen.
 #include "cloud/surface.hpp"
+#include "congeal/register.hpp"
 #include "expect.hpp"
 #include "geometry/fit.hpp"
 
@@ -113,6 +114,17 @@ void check_fit(points::Model model, int dims, double mirror) {
   expect_below(std::abs(error(fit) - error(expected)), 1e-6, "the fit");
 }
 
+void check_models_that_need_matches() {
+  const double corners[] = {0, 0, 1, 0, 0, 2};
+  RegisterOptions options;
+  options.model = points::Model::affine;
+  try {
+    register_points({corners, 3, 2}, {corners, 3, 2}, options);
+    expect(false, "register refuses an affine map");
+  } catch (const std::invalid_argument&) {
+  }
+}
+
 }  // namespace
 
 int main() {
@@ -126,5 +138,6 @@ int main() {
     }
     for (int k = 0; k < 80; ++k) check_fit(points::Model(k % 4), dims, k < 40 ? 1 : -1);
   }
+  check_models_that_need_matches();
   return failures > 0;
 }

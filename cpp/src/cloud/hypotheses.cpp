@@ -93,7 +93,8 @@ std::optional<Hypothesis> search_scans(const Pairing& pair, const RegisterOption
   for (const int level : search_levels(pair)) {
     extend(finalists, pair, level, 0, options, job, deadline);
     if (deadline.passed() ||
-        (!finalists.empty() && finalists[0].evidence.status(kBelieved - 0.3) == Status::ok &&
+        (!finalists.empty() &&
+         finalists[0].evidence.status(believed_score(pair) - 0.3) == Status::ok &&
          lead() > 2 * clear_lead(finalists[0].evidence)))
       break;
   }
@@ -123,7 +124,8 @@ std::vector<Hypothesis> search_instances(const Pairing& pair, int most,
   const int level = verdict_level(pair);
   std::vector<bool> taken(pair.target(level).size());
   for (const Hypothesis& next : finalists) {
-    if (next.evidence.status(kBelieved) != Status::ok || int(kept.size()) == most) continue;
+    if (next.evidence.status(believed_score(pair)) != Status::ok || int(kept.size()) == most)
+      continue;
     Nearest found;
     pair.target(level).search(pair.source(level).points(), next.pose, pair.target(level).voxel,
                               found, job);

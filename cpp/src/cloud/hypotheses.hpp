@@ -6,9 +6,6 @@
 
 namespace congeal::points {
 
-/// The best of many wrong poses scores about -3, and up to -1.5 on a mirror image of the same room.
-constexpr double kBelieved = -1.3;
-
 struct Hypothesis {
   Matrix pose;
   Evidence evidence;

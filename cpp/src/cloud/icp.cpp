@@ -51,9 +51,9 @@ Status judge_either(const Cloud& source, const Cloud& target, const Pairing& pai
                     const Matrix& pose, Job& job, const Deadline& deadline) {
   // Less is asked than of a search, which picks a pose from many for its score. But between rooms,
   // a pose that has only slid along a wall can score more, so there it must have no better rival.
-  constexpr double kPlausible = kBelieved - 0.6, kBeyondDoubt = 0.2;
+  constexpr double kLeeway = 0.6, kBeyondDoubt = 0.2;
   if (pair.are_surfaces()) {
-    const Verdict verdict = judge(pair, pose, kPlausible, job);
+    const Verdict verdict = judge(pair, pose, believed_score(pair) - kLeeway, job);
     if (verdict.status == Status::ok && verdict.evidence.score() < kBeyondDoubt &&
         is_beaten(pair, {pose, verdict.evidence}, job, deadline))
       return Status::no_match;

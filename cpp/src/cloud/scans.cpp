@@ -102,12 +102,13 @@ void Scans::use(double scale) {
 
 Registration Scans::polished(const Hypothesis& found) const {
   const Pairing both = pair();
+  const double believed = believed_score(both);
   IcpOptions close;
   close.max_distance = 2 * both.unit(),
-  close.max_iterations = found.evidence.score() > kBelieved - 1 ? 30 : 2;
+  close.max_iterations = found.evidence.score() > believed - 1 ? 30 : 2;
   const Fit fit = descend(both, found.pose, 0, 0, close, job_, deadline_);
   Registration result = both.report(fit.pose, fit.curvature, options_.tolerance, job_);
-  result.status = judge(both, fit.pose, kBelieved, job_).status;
+  result.status = judge(both, fit.pose, believed, job_).status;
   if (result.status == Status::ok && found.rivalled) result.status = Status::underconstrained;
   result.method = options_.method == Method::automatic ? Method::clique : options_.method;
   return result;

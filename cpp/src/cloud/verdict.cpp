@@ -3,6 +3,9 @@
 namespace congeal::points {
 namespace {
 
+/// The points that a verdict's level should have, in 2-D and 3-D.
+constexpr int kAmple[] = {150, 2000};
+
 struct Contact {
   Vector place, normal, other_normal;
 };
@@ -116,11 +119,19 @@ Status Evidence::status(double least) const {
 
 int verdict_level(const Pairing& pair) {
   constexpr double kNoisy = 0.2;
-  int level = pair.level_with(150, 2000);
+  int level = pair.level_with(kAmple[0], kAmple[1]);
   while (level < pair.level_with(40, 150) && pair.roughness(level) > kNoisy &&
          pair.roughness(level + 1) < pair.roughness(level))
     ++level;
   return level;
+}
+
+double believed_score(const Pairing& pair) {
+  // The best of many wrong poses scores about -3, and up to -1.5 on a mirror image of the same
+  // room. Fewer points show less detail, so the same wrong poses score more.
+  constexpr double kUsual = -1.3, kSparse = 0.4;
+  const double lack = double(kAmple[pair.dims() - 2]) / pair.size(0);
+  return kUsual + kSparse * std::log(std::max(lack, 1.0));
 }
 
 Verdict judge(const Pairing& pair, const Matrix& pose, double least, Job& job) {

@@ -28,6 +28,9 @@ Evidence examine(const Pairing& pair, int level, const Matrix& pose, Job& job);
 /// The level that verdicts are made on: one of a few thousand points, or coarser if noise needs it.
 int verdict_level(const Pairing& pair);
 
+/// The lowest score that is believed of a pose that a search picked from many.
+double believed_score(const Pairing& pair);
+
 struct Verdict {
   Status status;
   Evidence evidence;  ///< On the verdict's level.

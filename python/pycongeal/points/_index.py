@@ -231,7 +231,7 @@ class HashIndex:
 
     @classmethod
     def load(cls, path: StrPath) -> HashIndex:
-        """Read a file that `save` wrote, and hash its sets again."""
+        """Read a file that `save` wrote, and index its sets again."""
         index = cls.__new__(cls)
         load_npz(path, lambda fields: index.__setstate__(_parse(fields)), max_bytes=_MOST_BYTES)
         return index
