@@ -172,7 +172,8 @@ def test_threads_share_the_frames_that_common_labels_need(rng):
     with ThreadPoolExecutor(4) as pool:
         found = pool.map(lambda shift: index.query(points[site] + shift, labels[site]), range(4))
     for (hit,) in found:
-        assert hit.ok and hit.correspondences[:, 1].tolist() == site.tolist()
+        assert hit.ok
+        assert hit.correspondences[:, 1].tolist() == site.tolist()
 
 
 def test_a_search_that_is_cut_short_warns(rng):
