@@ -135,10 +135,10 @@ def register(
     source_labels: _Array | None,
     target_labels: _Array | None,
     method: int,
-    motion: int,
+    model: int,
     tolerance: float,
     voxel_size: float,
-    subset_size: int,
+    size: int,
     instances: int,
     time_limit: float,
     seed: int,
@@ -155,7 +155,7 @@ def icp(
     target: _Array | Target,
     *,
     init: _Array | None,
-    motion: int,
+    model: int,
     lock: int,
     voxel_size: float | None,
     sampling: int,
@@ -173,6 +173,7 @@ def icp(
     workers: int,
     progress: _Progress,
 ) -> dict[str, Any]: ...
+def text_rows(columns: list[_Array | list[str]], delimiter: str, mark: str, /) -> bytes: ...
 def ransac(
     source: _Array,
     target: _Array,

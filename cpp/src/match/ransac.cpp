@@ -1,17 +1,23 @@
+#include "congeal/ransac.hpp"
+
 #include "match/consensus.hpp"
-#include "spatial/rows.hpp"
 
 namespace congeal::points {
 namespace {
 
+/// As allFinite, which would read the point as a vector straight after it was written in parts.
+bool is_finite(const Point& p) { return 0 * p[0] + 0 * p[1] + 0 * p[2] == 0; }
+
 /// The rows that are finite on both sides, best first if they have a quality.
 std::vector<int> usable_rows(const PointsView& source, const PointsView& target,
                              const double* quality) {
-  std::vector<int> rows;
-  rows.reserve(source.count);
+  std::vector<int> rows(source.count);
+  std::size_t count = 0;
   for (int i = 0; i < source.count; ++i) {
-    if (row_of(source, i).allFinite() && row_of(target, i).allFinite()) rows.push_back(i);
+    rows[count] = i;
+    count += is_finite(row_of(source, i)) && is_finite(row_of(target, i));
   }
+  rows.resize(count);
   if (!quality) return rows;
   const auto rated = [&](int i) { return !std::isnan(quality[i]); };
   std::stable_sort(rows.begin(), std::stable_partition(rows.begin(), rows.end(), rated),
@@ -25,11 +31,10 @@ Registration ransac(const PointsView& source, const PointsView& target,
                     const RansacOptions& options) {
   check_views(source, target);
   const int dims = source.dims;
-  const MatchModel model =
-      options.model.value_or(dims == 2 ? MatchModel::homography : MatchModel::rigid);
+  const Model model = options.model.value_or(dims == 2 ? Model::homography : Model::rigid);
   require(source.count == target.count, "source has ", source.count, " rows but target has ",
           target.count, "; row i must match row i. For sets with no matches, use register");
-  require(model != MatchModel::homography || dims == 2,
+  require(model != Model::homography || dims == 2,
           "the model \"homography\" is for 2-D points; for 3-D, the widest is \"affine\"");
   require(options.threshold > 0 && std::isfinite(options.threshold),
           "threshold must be a positive distance, not ", options.threshold);
@@ -40,14 +45,10 @@ Registration ransac(const PointsView& source, const PointsView& target,
   const Deadline deadline(options.time_limit);
 
   const std::vector<int> rows = usable_rows(source, target, options.quality);
-  std::vector<Point> from(rows.size()), to(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    from[i] = row_of(source, rows[i]), to[i] = row_of(target, rows[i]);
-  }
-  const Sampling sampling{options.max_iterations, options.confidence, options.seed};
+  const Draws draws{options.max_iterations, options.confidence, options.seed};
   const Consensus found = find_consensus(
-      from, to, {model, dims, options.threshold, options.quality != nullptr, sampling}, job,
-      deadline);
+      source, target, rows, {model, dims, options.threshold, options.quality != nullptr, draws},
+      job, deadline);
   job.reach(1);
 
   Registration result;
@@ -56,8 +57,9 @@ Registration ransac(const PointsView& source, const PointsView& target,
   if (found.inliers.empty()) return result;
   result.transform = to_transform(found.pose, dims);
   result.overlap = double(found.inliers.size()) / rows.size();
-  result.correspondences.reserve(found.inliers.size());
-  for (const int i : found.inliers) result.correspondences.push_back({rows[i], rows[i]});
+  result.correspondences.resize(found.inliers.size());
+  std::transform(found.inliers.begin(), found.inliers.end(), result.correspondences.begin(),
+                 [&](int i) { return std::array{rows[i], rows[i]}; });
   if (options.quality) std::sort(result.correspondences.begin(), result.correspondences.end());
   return result;
 }

@@ -26,7 +26,7 @@ kernels::Screen screen_of(const MatchSet& set) {
       Invariant::lengths, set.dims == 3 ? Invariant::ratios : Invariant::none,
       Invariant::none,    Invariant::turns};
   const bool can_spare = set.size() > kernels::kBlock;  // A small set needs all its samples.
-  if (set.model == MatchModel::homography) {
+  if (set.model == Model::homography) {
     return {invariants[int(set.model)], set.sample_size, can_spare ? kMostDepthRatio : HUGE_VALF};
   }
   // Two inliers may differ by twice the threshold, but seldom do along the line between them.
@@ -74,7 +74,7 @@ class MatchProblem {
       if (after > before) best = {pose, after};
       return after > kWorthRepeating * before;
     };
-    const bool wide = set_.model == MatchModel::homography;
+    const bool wide = set_.model == Model::homography;
     while ((wide && descend(kWideRadii)) || descend(kNarrowRadii)) continue;
     return best;
   }
@@ -121,14 +121,16 @@ class MatchProblem {
 
 /// The pose and its inliers in the caller's terms, and the verdict on them.
 Consensus conclude(const MatchSet& set, const Matrix& pose) {
-  std::vector<int> rows;
+  std::vector<int> rows = set.within(pose, 2 * set.threshold, set.size());
   std::vector<char> fits(set.size());
   double squares = 0;
-  for (const int i : set.within(pose, 2 * set.threshold, set.size())) {
+  std::size_t kept = 0;
+  for (const int i : rows) {
     const double square = set.miss(pose, i);
     if (!(square <= set.threshold * set.threshold)) continue;
-    rows.push_back(i), squares += square, fits[set.order[i]] = true;
+    rows[kept++] = i, squares += square, fits[set.order[i]] = true;
   }
+  rows.resize(kept);
   Consensus result;
   if (rows.empty() || !std::isnormal(pose.determinant())) {
     result.status = judge_failure(set);
@@ -145,29 +147,22 @@ Consensus conclude(const MatchSet& set, const Matrix& pose) {
 
 }  // namespace
 
-Consensus find_consensus(const std::vector<Point>& source, const std::vector<Point>& target,
-                         const ConsensusOptions& options, Job& job, const Deadline& deadline) {
+Consensus find_consensus(const PointsView& source, const PointsView& target,
+                         const std::vector<int>& rows, const ConsensusOptions& options, Job& job,
+                         const Deadline& deadline) {
   Consensus result;
   result.status = Status::underconstrained;
-  if (int(source.size()) < minimal_matches(options.model, options.dims)) return result;
+  if (int(rows.size()) < minimal_matches(options.model, options.dims)) return result;
 
-  const MatchSet set(source, target, options);
-  const Sampled<Matrix> found = run_ransac(MatchProblem(set), options.sampling, job, deadline);
+  const MatchSet set(source, target, rows, options);
+  const Sampled<Matrix> found = run_ransac(MatchProblem(set), options.draws, job, deadline);
   if (found.best.score > 0) {
     result = conclude(set, polished(set, found.best.hypothesis));
   } else {
     result.status = judge_failure(set);
   }
   if (found.timed_out) result.status = Status::time_limit;
-  result.iterations = found.iterations;
   return result;
-}
-
-Consensus find_consensus(const Coordinates& source, const Coordinates& target,
-                         const ConsensusOptions& options, Job& job, const Deadline& deadline) {
-  std::vector<Point> from(source.size()), to(source.size());
-  for (int i = 0; i < source.size(); ++i) from[i] = source.point(i), to[i] = target.point(i);
-  return find_consensus(from, to, options, job, deadline);
 }
 
 }  // namespace congeal::points
