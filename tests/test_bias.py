@@ -202,6 +202,19 @@ def test_progress_can_cancel():
         pc.remove_bias(scene()[0], progress=stop)
 
 
+@pytest.mark.parametrize("channels", [3, 4])
+@pytest.mark.parametrize("memory", [None, "2MB"])
+def test_grey_saved_as_colour(tmp_path, channels, memory):
+    grey = population(SLICE, 3)[0]
+    np.save(path := tmp_path / "colour.npy", np.stack([grey] * channels, -1))
+    stored = np.load(path, mmap_mode="r+")
+    found = pc.remove_bias(stored, mask=grey[0] > 0, memory=memory)
+    np.testing.assert_array_equal(found.corrected, pc.remove_bias(grey, mask=grey[0] > 0).corrected)
+    stored[..., 1] /= 2
+    with pytest.raises(ValueError, match="colour"):
+        pc.remove_bias(stored, memory=memory)
+
+
 ONES = np.ones((20, 30))
 SCAN = nib.Nifti1Image(np.ones((8, 9, 10)), np.eye(4))
 

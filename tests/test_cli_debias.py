@@ -84,3 +84,13 @@ def test_results_and_inputs_are_not_overwritten(scans, tmp_path, capsys):
     assert debias(scans / "b.nii", "--mode", "joint", "-o", tmp_path / "new") == 2
     assert "two or more" in capsys.readouterr().err
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("name", ["stack.npy", "stack.tif"])
+def test_a_grey_stack_saved_as_colour_comes_out_grey(tmp_path, name):
+    grey = np.array(population(SLICE, 2)[0], "f4")
+    save, load = (np.save, np.load) if ".npy" in name else (tifffile.imwrite, tifffile.imread)
+    options = {} if ".npy" in name else {"photometric": "rgb", "metadata": {"axes": "TYXS"}}
+    save(tmp_path / name, np.stack([grey] * 3, -1), **options)
+    assert debias(tmp_path / name, "-o", tmp_path / "out") == 0
+    np.testing.assert_array_equal(load(tmp_path / "out/fields" / name), pc.remove_bias(grey).fields)

@@ -269,7 +269,13 @@ def test_a_compressed_page_beyond_the_file_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "change", [{"output_code": 99}, {"output_affine": 1.0}, {"output_shape": [2**30, 2**30, 2]}]
+    "change",
+    [
+        {"output_code": 99},
+        {"output_affine": 1.0},
+        {"output_shape": [2**30, 2**30, 2]},
+        {"output_shape": [1200] * 3},
+    ],
 )
 def test_the_grid_of_a_funnel_is_checked(tmp_path, change):
     head = heads.scan(where=heads.grid((12, 14, 10), (12,) * 3))
@@ -278,6 +284,25 @@ def test_the_grid_of_a_funnel_is_checked(tmp_path, change):
         changed = dict(arrays) | change
     np.savez(path, **changed)
     assert check(path)
+
+
+@pytest.mark.parametrize("options", [{}, {"extent": "union"}, {"features": FRAMES[:, ::2, ::2]}])
+@pytest.mark.parametrize("fields", [["output_shape"], ["shape"], ["output_shape", "shape"]])
+def test_a_funnel_cannot_claim_a_huge_grid(tmp_path, options, fields):
+    pc.congeal(FRAMES, **options).funnel.save(path := tmp_path / "funnel.npz")
+    assert check(path) is None
+    arrays = dict(np.load(path))
+    for name in fields:
+        arrays[name][-2:] = 30_000
+    np.savez(path, **arrays)
+    assert "damaged" in check(path)
+
+
+def test_anchors_cannot_claim_a_huge_grid(tmp_path):
+    pc.find_anchors(FRAMES[[0, 0]]).save(path := tmp_path / "anchors.npz")
+    np.savez(path, **dict(np.load(path)) | {"shape": [1, 30_000, 30_000]})
+    with pytest.raises(ValueError, match="beyond their mean"):
+        pc.Anchors.load(path).locate(FRAMES[0])
 
 
 def test_an_array_beyond_its_archive_is_refused(tmp_path):

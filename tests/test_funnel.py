@@ -171,13 +171,29 @@ def test_a_released_file_aligns_as_it_did():
 def test_items_of_the_wrong_kind(saved):
     images, funnel, _ = saved
     for items, message in [
-        (np.stack([images] * 3, -1), "3 channel"),
+        (np.stack([images, images, 2 * images], -1), "3 channel"),
         (np.zeros((2, 9, 9, 9)), "are 3-D"),
         (images[0], r"\[item\]"),
         ([], "at least one"),
     ]:
         with pytest.raises(ValueError, match=message):
             funnel.align(items)
+
+
+@pytest.mark.parametrize(
+    ("made", "spare"), [("g", "ggg"), ("g", "ggga"), ("g", "ga"), ("gbg", "gbga")]
+)
+def test_channels_that_add_nothing_are_set_aside(made, spare):
+    grey = moved_set("translation", 6)[0].astype("f4")
+    planes = {"g": grey, "b": grey**2, "a": np.ones_like(grey)}
+    plain, padded = (np.stack([planes[c] for c in names], -1) for names in (made, spare))
+    funnel = pc.congeal(plain, model="translation").funnel
+    found, expected = funnel.align(padded, channel_axis=-1), funnel.align(plain)
+    np.testing.assert_array_equal(found.transforms, expected.transforms)
+    np.testing.assert_allclose(found.aligned[..., 0], expected.aligned[..., 0], atol=1e-5)
+    padded[-1, 5, 5, 1 if spare == "ggga" else -1] = 0.123
+    with pytest.raises(ValueError, match=f"{len(spare)} channel"):
+        funnel.align(padded, channel_axis=-1)
 
 
 def test_damaged_and_newer_files(saved, tmp_path):

@@ -52,11 +52,11 @@ FOLDERS = {
     "16-bit": (NAMES, [deep] * 3),
     "palette": (NAMES, [palette] * 3),
     "alpha": (NAMES, [alpha] * 3),
+    "some with alpha": (NAMES, [plain, alpha, plain]),
     "mixed": (["0.PNG", "1.png", "2.TIF"], [turned, deep, packed]),
     "names": (["=1+1 é.png", "@b, c.PNG", "ç [2] {x}.png"], [plain] * 3),
     "one base name": (["a/x.png", "b/x.png", "c/x.png"], [plain] * 3),
 }
-REFUSED = {("funnel", "alpha"): "4 channel", ("debias", "alpha"): "convert them to grey"}
 
 
 def saved(root, kind):
@@ -111,15 +111,11 @@ def earlier(tmp_path_factory):
 @pytest.mark.parametrize(
     "verb", ["congeal", "funnel", "align", "compound", "mosaic", "debias", "anchors", "apply"]
 )
-def test_pictures(tmp_path, capsys, earlier, verb):
+def test_pictures(tmp_path, earlier, verb):
     expected = outcome(verb, tmp_path, "clean", earlier)
     for kind in [*FOLDERS][1:]:
         found = outcome(verb, tmp_path / kind, kind, earlier)
-        if cause := REFUSED.get((verb, kind)):
-            assert found is None
-            assert cause in capsys.readouterr().err
-        else:
-            assert_allclose(found, expected, atol=0.03, err_msg=kind)
+        assert_allclose(found, expected, atol=0.03, err_msg=kind)
 
 
 POINTS = np.random.default_rng(0).uniform(10, 60, (12, 3)).round(2)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pycongeal._arrays import Array, as_pixels, mask_stack
+from pycongeal._channels import as_fewer
 from pycongeal._items import item_layout, listed, open_items, read_items
 from pycongeal._options import Progress, choice, flag, number, spacing_matrix
 from pycongeal._scans.scan import Scan, as_scan, as_scans, is_scan
@@ -27,6 +28,11 @@ if TYPE_CHECKING:
 # In the order of the core's enumerations.
 MODES = ("full", "joint")
 BASES = ("cosine", "polynomial")
+
+_COLOUR = (
+    "the items end in an axis that is colour; convert them to grey or pass each channel as an "
+    "image, or if that axis is space, move it first"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,7 +106,7 @@ def remove_bias(
     items : array_like of shape (N, *shape), a sequence of images, or one image
         Grey 2-D or 3-D images of any sizes: arrays, nibabel images or paths. An array of three
         axes is N slices, so pass one volume as ``[volume]``. Pixels that are not finite and
-        positive are left out of the fit.
+        positive are left out of the fit. Grey that was saved as colour gives grey results.
     mode : {"full", "joint"}
         "full" makes each tissue uniform within each image. "joint" aligns two or more images and
         makes them agree with each other, so it keeps what they share, be it anatomy or bias.
@@ -161,7 +167,7 @@ def remove_bias(
     def in_kind(stacks: list[Stack]) -> Any:
         if hasattr(items, "shape") and isinstance(given, _Arrays):
             (whole,) = given.shaped(stacks)
-            return whole if whole.ndim == len(items.shape) else whole[0]
+            return whole[0] if len(items.shape) == 2 else whole
         images = given.images(stacks)
         return images[0] if is_scan(items) or (is_path(items) and len(images) == 1) else images
 
@@ -209,22 +215,20 @@ class _Arrays:
             groups = [np.asarray(groups[0])[None]]
         if not sum(map(len, groups)):
             raise ValueError("items is empty")
-        self._shapes = [group.shape[1:] for group in groups for _ in range(len(group))]
-        self._group_shapes = [group.shape[1:] for group in groups]
-        first = self._shapes[0]
+        shapes = [group.shape[1:] for group in groups for _ in range(len(group))]
+        first = shapes[0]
         layout = item_layout(first, channel_axis)
-        for index, shape in enumerate(self._shapes):
+        for index, shape in enumerate(shapes):
             if len(shape) != len(first):
                 raise ValueError(f"item {index} has shape {shape}, but item 0 has {first}")
-        if layout.channel_axis is not None and first[-1] > 1:
-            raise ValueError(
-                f"the items end in an axis of length {first[-1]}, which is colour; convert them to "
-                "grey or pass each channel as an image, or if that axis is space, move it first"
-            )
+        coloured = layout.channel_axis is not None and first[-1] > 1
         if layout.ndim not in (2, 3):
-            raise ValueError(f"an item of shape {first} is not a 2-D or 3-D image")
+            shapeless = f"an item of shape {first} is not a 2-D or 3-D image"
+            raise ValueError(_COLOUR if coloured else shapeless)
         self.ndim = layout.ndim
-        self.stacks = [mapped(group, layout.to_stack) for group in groups]
+        self.stacks = [as_fewer(mapped(group, layout.to_stack), 1, _COLOUR) for group in groups]
+        self._shapes = [*map(layout.spatial, shapes)]
+        self._group_shapes = [group.shape[1 : -1 if coloured else None] for group in groups]
         self.world_from_index = spacing_matrix(spacing, self.ndim)[None]
         self.lengths = [1] * len(self._shapes)
 
@@ -239,7 +243,7 @@ class _Arrays:
     def mask(self, mask: Any, index: int, name: str) -> Array:
         if is_path(mask):
             mask = np.squeeze(np.concatenate(read_items(mask, "auto", 1, name).arrays))
-        array, shape = as_pixels(mask, name), self._shapes[index][: self.ndim]
+        array, shape = as_pixels(mask, name), self._shapes[index]
         if array.shape != shape:
             raise ValueError(f"{name} has shape {array.shape}, but item {index} has {shape}")
         return mask_stack(array, self.ndim, name)

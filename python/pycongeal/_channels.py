@@ -1,13 +1,15 @@
-"""The channels that drive a fit."""
+"""The channels that drive a fit, and those that say nothing new."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
+from pycongeal._arrays import Array
 from pycongeal._stream.lazy import Stack, mapped
 
 Channels: TypeAlias = int | str | Iterable[int | str] | None
@@ -45,3 +47,27 @@ def chosen_channels(stacks: list[Stack], indices: Sequence[int]) -> list[Stack]:
     even = range(indices[0], indices[-1] + 1, indices[1] - indices[0] if len(indices) > 1 else 1)
     chosen = slice(even.start, even.stop, even.step) if [*even] == [*indices] else [*indices]
     return [mapped(stack, operator.itemgetter((..., chosen))) for stack in stacks]
+
+
+def as_fewer(stack: Stack, wanted: int, refusal: str) -> Stack:
+    """Return grey that was saved as colour, or either with alpha, in the `wanted` channels.
+
+    Anything else is a ValueError with the `refusal`; of a lazy stack, when it is read.
+    """
+    found = stack.shape[-1]
+    if found == wanted:
+        return stack
+    if (found, wanted) not in ((2, 1), (3, 1), (4, 1), (4, 3)):
+        raise ValueError(refusal)
+    return mapped(stack, partial(_first_channels, wanted, refusal))
+
+
+def _first_channels(wanted: int, refusal: str, stack: Array) -> Array:
+    if stack.shape[-1] > 2 and wanted == 1:
+        spare = all(np.array_equal(stack[..., 0], stack[..., c], equal_nan=True) for c in (1, 2))
+    else:  # Only by being opaque does alpha differ from a measurement.
+        opaque = np.iinfo(stack.dtype).max if stack.dtype.kind in "iu" else 1
+        spare = bool((stack[..., -1] == opaque).all())
+    if not spare:
+        raise ValueError(refusal)
+    return np.ascontiguousarray(stack[..., :wanted])

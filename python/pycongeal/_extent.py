@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pycongeal._result import CongealResult
 
 # Every item is written at the union's size. This allows a diagonal drift of nine fields of view.
-_MAX_GROWTH = 100
+MAX_GROWTH = 100
 
 
 class ExtentError(ValueError):
@@ -58,14 +58,14 @@ def within_extent(
     every = [stack.shape[1:4] for stack in stacks for _ in range(len(stack))]
     shapes = [every[index] for index in members]
     found = _core.extent(shapes, matrices[members], extent == "common")
-    if found and math.prod(found[1]) <= _MAX_GROWTH * max(map(math.prod, shapes)):
+    if found and math.prod(found[1]) <= MAX_GROWTH * max(map(math.prod, shapes)):
         window = Window(np.array(found[0][4 - matrices.shape[1] :]), found[1])
         return replace(result(window), extent=extent)
     error = ExtentError(
         "no pixel is in view in every aligned item, so there is no common extent; the extent "
         "'union' holds them all"
         if extent == "common"
-        else f"the union of the aligned items is over {_MAX_GROWTH} times the size of one, or over "
+        else f"the union of the aligned items is over {MAX_GROWTH} times the size of one, or over "
         "2**31 pixels; check the transforms, or align fewer items at a time"
     )
     error.result = result(None)

@@ -10,8 +10,8 @@ import numpy as np
 
 from pycongeal import _core
 from pycongeal._arrays import Array, ChannelAxis
-from pycongeal._channels import chosen_channels
-from pycongeal._extent import Window
+from pycongeal._channels import as_fewer, chosen_channels
+from pycongeal._extent import MAX_GROWTH, Window
 from pycongeal._feature_maps import FeatureMaps, Maps
 from pycongeal._fit import FIT_SHARE, Fit
 from pycongeal._items import (
@@ -46,6 +46,8 @@ from pycongeal._transform import Transform
 # The fields that came with version 2 of the file.
 _ADDED = ({"locked": np.zeros(1, np.int32), "staggered": np.zeros(1, np.int32)},)
 _MAX_BYTES = 8 * 2**30
+# An output with no more pixels than this costs little, however small the models are.
+_SMALL_OUTPUT = 2**24
 _CHOICES = ("model", "features", "criterion")
 
 
@@ -114,7 +116,8 @@ class Funnel:
         ----------
         items : array_like of shape (N, *shape), or a sequence of arrays, nibabel images or paths
             One or more, of the kind that made the funnel and with pixels of the same size. They
-            have all of its items' channels, of which the same ones drive the fit.
+            have all of its items' channels, of which the same ones drive the fit. Grey may have
+            been saved as colour, and either with alpha.
         features : feature maps or a callable, optional
             Needed if, and only if, the funnel was made from such.
         item_masks, init, order, fill, channel_axis, axes, out, memory, client, workers, progress
@@ -145,7 +148,7 @@ class Funnel:
             fit = self._fit_scans(scans, grid, masks, init, options)
             return scans_result(scans, masks, fit, grid, self, order, fill, runner, out, progress)
 
-        given = self._gather(items, channel_axis, runner, features is None)
+        given, stacks = self._gather(items, channel_axis, runner, features is None)
         fill_value(fill)
         check_array(out, given, (1, *self.shape)[-3:])
         count, ndim = given.size, len(self.shape)
@@ -156,7 +159,6 @@ class Funnel:
         world = self._arrays["world_from_index"].reshape(1, ndim + 1, ndim + 1)
         settings: dict[str, Any] = {"item_masks": masks, "init": starts, **options}
         if features is None:
-            stacks = given.stacks
             if self._fitted is not None:
                 stacks = chosen_channels(stacks, self._fitted)
             fit = self._fit(stacks, count, world_from_index=world, **settings)
@@ -168,7 +170,10 @@ class Funnel:
         fit.fields["channels"] = self._fitted
         return arrays_result(given, masks, fit, self, order, fill, runner, out, progress)
 
-    def _gather(self, items: Any, axis: ChannelAxis, runner: Runner, fitted: bool) -> ItemSet:
+    def _gather(
+        self, items: Any, axis: ChannelAxis, runner: Runner, fitted: bool
+    ) -> tuple[ItemSet, list[Stack]]:
+        """Return the items and, if they are to be `fitted`, their stacks in the run's channels."""
         ndim, channels = len(self.shape), self._arrays["channels"].item()
         if self._fitted is not None:
             channels = len(self._arrays["fitted_channels"])
@@ -184,9 +189,10 @@ class Funnel:
         given = gather_items(items, axis, runner.threads, "a funnel", fewest=1, room=runner.room)
         if given.layout.ndim != ndim:
             raise ValueError(f"the items are {given.layout.ndim}-D, but the funnel takes {made}")
-        if self._fitted is not None and (found := given.stacks[0].shape[-1]) != channels:
-            raise ValueError(f"the items have {found} channel(s), but the funnel takes {made}")
-        return given
+        other = (
+            f"the items have {given.stacks[0].shape[-1]} channel(s), but the funnel takes {made}"
+        )
+        return given, [as_fewer(stack, channels, other) for stack in given.stacks if fitted]
 
     def _fit(self, stacks: list[Stack], count: int, runner: Runner, **options: Any) -> Fit:
         found = fits.align_to_funnel(runner, stacks, self._arrays, **options)
@@ -229,19 +235,28 @@ class Funnel:
             if "steps" not in arrays:
                 raise ValueError("not a funnel")
             _core.check_funnel(arrays)
-            funnel, fitted = cls(arrays), arrays.get("fitted_channels")
-            corner = funnel._window.corner
-            if funnel._grid is None:
-                spatial_shape(funnel.shape, math.isqrt(arrays["world_from_index"].size) - 1)
-            if corner.shape != (len(funnel.shape),) or corner.dtype.kind != "i":
-                raise ValueError("the funnel is damaged: output_corner is malformed")
-            if fitted is not None and (
-                fitted.ndim != 1 or np.count_nonzero(fitted) != arrays["channels"].item()
-            ):
-                raise ValueError("the funnel is damaged: fitted_channels is malformed")
+            funnel = cls(arrays)
+            funnel._check_output()
             return funnel
 
         return load_npz(path, parse, max_bytes=_MAX_BYTES, added=_ADDED)
+
+    def _check_output(self) -> None:
+        """Refuse damage to the fields that the core does not see."""
+        arrays, corner = self._arrays, self._window.corner
+        own, fitted = arrays["shape"].tolist(), arrays.get("fitted_channels")
+        if self._grid is None:
+            spatial_shape(self.shape, math.isqrt(arrays["world_from_index"].size) - 1)
+        regridded = self._grid is not None or arrays.keys() & {"output_corner", "from_maps"}
+        most = max(MAX_GROWTH * math.prod(own), _SMALL_OUTPUT)
+        if math.prod(self.shape) > most if regridded else [1, *self.shape][-3:] != own:
+            raise ValueError(f"the funnel is damaged: output_shape {self.shape} does not fit it")
+        if corner.shape != (len(self.shape),) or corner.dtype.kind != "i":
+            raise ValueError("the funnel is damaged: output_corner is malformed")
+        if fitted is not None and (
+            fitted.ndim != 1 or np.count_nonzero(fitted) != arrays["channels"].item()
+        ):
+            raise ValueError("the funnel is damaged: fitted_channels is malformed")
 
     def __repr__(self) -> str:
         return (

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "image/filter.hpp"
+#include "image/values.hpp"
 
 namespace congeal {
 namespace {
@@ -14,18 +15,15 @@ namespace {
 // Local contrast has a variance near 1. This keeps the merit finite where the images are the same.
 constexpr float kLeastVariance = 0.02f;
 
-using Floats = Eigen::Map<Eigen::ArrayXf>;
-
 // The stacks' mean and variance. A missing pixel counts as one with no contrast.
 std::pair<Image, Image> moments(const std::vector<Image>& images) {
   const Lattice& lattice = images[0].lattice;
   Image means(lattice, 1, false), variances(lattice, 1, false);
-  Floats mean(means.channel(0), lattice.size()), variance(variances.channel(0), lattice.size());
+  auto mean = values(means), variance = values(variances);
   mean = 0, variance = 0;
   for (const Image& image : images) {
-    const float* values = image.channel(0);
     for (std::ptrdiff_t i = 0; i < lattice.size(); ++i) {
-      const float value = std::isnan(values[i]) ? 0 : values[i];
+      const float value = std::isnan(image.pixels[i]) ? 0 : image.pixels[i];
       mean[i] += value, variance[i] += value * value;
     }
   }
@@ -38,7 +36,7 @@ std::pair<Image, Image> moments(const std::vector<Image>& images) {
 // window reaches them.
 Image gradient_product(const Image& image, std::ptrdiff_t step, std::ptrdiff_t other_step) {
   Image product(image.lattice, 1, false);
-  std::fill_n(product.channel(0), product.size(), 0.0f);
+  values(product).setZero();
   const float* v = image.channel(0);
   const std::ptrdiff_t rim = std::max(step, other_step);
   for (std::ptrdiff_t i = rim; i < image.size() - rim; ++i) {

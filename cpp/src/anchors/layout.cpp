@@ -9,6 +9,7 @@
 #include "image/body.hpp"
 #include "image/filter.hpp"
 #include "image/pyramid.hpp"
+#include "image/values.hpp"
 
 namespace congeal {
 namespace {
@@ -46,12 +47,11 @@ struct Extent {
 Image common_body(const std::vector<ImageView>& items, const Lattice& lattice, double pixel) {
   const std::size_t voters = std::min(items.size(), kBodyVoters);
   Image votes(lattice.reduce(pixel), 1, false), shares(lattice, 1, false);
-  std::fill_n(votes.channel(0), votes.size(), 0.0f);
+  values(votes).setZero();
   for (std::size_t k = 0; k < voters; ++k) {
     const ImageView& item = items[k * items.size() / voters];
     const Pyramid pyramid(item, {}, lattice.frame_from_index, unit_tones(item, {}), pixel, 1);
-    const Image body = main_body(pyramid.read(0));
-    for (std::ptrdiff_t i = 0; i < votes.size(); ++i) votes.pixels[i] += body.pixels[i] / voters;
+    values(votes) += values(main_body(pyramid.read(0))) / float(voters);
   }
   sample(votes, 0, votes.lattice.frame_from_index.inverse() * lattice.frame_from_index,
          lattice.shape, 0, shares.channel(0));
@@ -83,7 +83,7 @@ Layout lay_out(const std::vector<ImageView>& aligned, const AnchorOptions& optio
                                  : Image(mean.lattice, 1, false);
   double window = options.scanner ? width(Extent(wanted).count) / kAcrossBody : 0;
   if (window == 0) {
-    std::fill_n(wanted.channel(0), wanted.size(), 1.0f);
+    values(wanted).setOnes();
     window = size / kAcrossGrid;
   }
   window = options.window ? *options.window / finest : std::max<double>(window, wanted_side(dims));

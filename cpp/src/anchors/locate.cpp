@@ -38,6 +38,13 @@ void check(const Anchors& anchors, const ImageView& image) {
               std::ptrdiff_t(anchors.mean.size()) == anchors.mean_grid.size() &&
               std::all_of(anchors.anchors.begin(), anchors.anchors.end(), whole),
           "the anchors' arrays do not fit their grids; make them with find_anchors");
+  // No array has the grid's size, so only the mean, which holds all of it, can vouch for that.
+  const Matrix mean_from_grid =
+      checked_inverse(to_matrix(anchors.mean_grid.world_from_index), "the anchors' mean") *
+      to_matrix(anchors.grid.world_from_index);
+  const Point last = map_point(mean_from_grid, to_point(anchors.grid.shape) - Point::Ones());
+  require((last.array() <= to_point(anchors.mean_grid.shape).array()).all(),
+          "the anchors' grid reaches beyond their mean; make them with find_anchors");
 }
 
 // From the image's indices to the region's, found on small copies. Its status is of little use: two

@@ -6,7 +6,6 @@
 namespace congeal {
 namespace {
 
-constexpr double kPi = 3.141592653589793;
 // Cosines are flat at the ends of their span, so it reaches this share past the probes.
 constexpr double kMargin = 0.4;
 // The longest vector of orders. The penalty would leave next to nothing of a longer one.
@@ -63,7 +62,8 @@ Basis::Table Basis::tabulate(int axis, double first, double step, int count) con
     const double t =
         std::clamp((first + i * step - span_.start[axis]) / span_.length[axis], 0.0, 1.0);
     // Chebyshev's polynomials are cosines of another angle.
-    const double angle = span_.basis == BiasBasis::cosine ? kPi * t : std::acos(1 - 2 * t);
+    const double angle =
+        span_.basis == BiasBasis::cosine ? double(EIGEN_PI) * t : std::acos(1 - 2 * t);
     for (int k = 0; k < kOrders; ++k) table(k, i) = float(std::cos(k * angle));
   }
   return table;

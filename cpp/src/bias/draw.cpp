@@ -1,6 +1,7 @@
 #include "bias/draw.hpp"
 
 #include "core/median.hpp"
+#include "image/values.hpp"
 
 namespace congeal {
 namespace {
@@ -51,8 +52,7 @@ void draw_field(const BiasField& field, const Grid& grid, float* out) {
   Image canvas =
       Basis(field.span)
           .render(canvas_for(pixels), Eigen::VectorXd::Map(field.terms.data(), field.terms.size()));
-  Eigen::Map<Eigen::ArrayXf> values(canvas.channel(0), canvas.size());
-  values = (values.max(field.low).min(field.high) - field.mean).exp();
+  values(canvas) = (values(canvas).max(field.low).min(field.high) - field.mean).exp();
   sample(canvas, 0, canvas.lattice.frame_from_index.inverse() * pixels.frame_from_index,
          pixels.shape, 1, out);
   if (field.scale != 1) drawn *= field.scale;

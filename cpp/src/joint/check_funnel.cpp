@@ -40,6 +40,12 @@ void check_funnel(const Funnel& funnel) {
     sound(step.level == funnel.steps[0].level ? step.features == funnel.steps[0].features : true,
           "features change within a level");
     checked_inverse(Matrix(step.frame_from_index.data()), "the funnel's lattice");
+    // No table has the template's size, so only the steps' lattices can vouch for that.
+    const Lattice whole = frame.lattice(step.level),
+                  own{step.shape, Matrix(step.frame_from_index.data())};
+    sound(own.spacing().isApprox(whole.spacing(), 1e-3) &&
+              (to_point(own.shape).array() <= to_point(whole.shape).array()).all(),
+          "lattices do not fit its shape");
     checked_inverse(Matrix(step.gauge.data()), "the funnel's gauge");
     sound(int(step.prior.size()) == family_of(funnel.grid, step.model, funnel.locked).size() &&
               !step.prior.empty() && step.tolerance > 0 && step.tail > 0,

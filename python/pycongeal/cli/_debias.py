@@ -23,7 +23,7 @@ from pycongeal.cli._images import note_unread
 from pycongeal.cli._matching import pair
 from pycongeal.cli._output import OutputFolder
 from pycongeal.cli._settings import SettingFiles
-from pycongeal.io import _nifti
+from pycongeal.io import _nifti, _npy
 from pycongeal.io._images import gather, read_files
 from pycongeal.io._nifti import find_scans
 from pycongeal.io._paths import abridge, distinct_names, natural_key
@@ -172,12 +172,12 @@ def _read_images(
     given, start = _Inputs(images, images.names, mask, read, []), 0
     for name, file in stored.files.items():
         part = slice(start, start := start + len(file.items))
-        suffix = file.path.suffix.lower()
+        suffix, layout = file.path.suffix.lower(), file.layout.without_channels()
         if suffix == ".npy":
-            given.files.append((name, len(file.items), part, file.write))
+            given.files.append((name, len(file.items), part, partial(_npy.write, layout)))
         else:  # No other format holds floats.
             called = name if suffix in (".tif", ".tiff") else f"{name}.tif"
-            given.files.append((called, len(file.items), part, float_writer(file.layout)))
+            given.files.append((called, len(file.items), part, float_writer(layout)))
     return given
 
 

@@ -58,7 +58,7 @@ class FileLayout:
         # Channels that are each in colour, as OME allows, make one axis.
         inner = [shape[i] for i in self._order[len(outer) :]]
         self._channel_shape = inner[len(self.spatial_axes) :]
-        self.axes = axes
+        self.axes, self._shape = axes, shape
         #: Which axis counts the items, if there are several.
         self.item_place = next((i for i, role in enumerate(roles) if role in _ITEM_AXES), None)
         self._axes_before = len("".join(roles[: self.item_place]).replace("-", ""))
@@ -71,6 +71,11 @@ class FileLayout:
                 f"{found} do not say what one image is; name the axes with --axes (axes= in "
                 "Python), such as TZYX for volumes or TCYX for images with channels"
             )
+
+    def without_channels(self) -> FileLayout:
+        """Return the layout of a grey file that is otherwise like this one."""
+        kept = [i for i, axis in enumerate(self.axes) if axis not in self.channel_axis]
+        return FileLayout([self._shape[i] for i in kept], "".join(self.axes[i] for i in kept))
 
     def split(self, array: Array) -> Array:
         """Return a stack of the items of an array, or of several such along a first axis."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,24 +31,25 @@ def read(path: Path, axes: str | None, room: float, *, alone: bool) -> ImageFile
     """Read a lone file as a stack of items, and one of several as a single item."""
     array = load(path)
     layout = FileLayout(array.shape, axes or _usual_axes(array.shape, alone))
-
-    def write(target: Path, items: Sequence[Array] | Lazy) -> None:
-        if isinstance(items, Lazy):
-            shape, descr = layout.join(stand_in(items)).shape, items.dtype.str
-            with target.open("wb") as file:
-                header = {"descr": descr, "fortran_order": False, "shape": shape}
-                np.lib.format.write_array_header_1_0(file, header)
-                file.writelines(page.data for page in layout.pages(items, 2, target.parent))
-            return
-        if len({item.shape for item in items}) > 1:
-            raise ValueError(f"{path}: its items now differ in size, which an .npy cannot hold")
-        save(target, layout.join(items))
-
     if array.nbytes > room and (raw := Raw.of(array)):
         stack = mapped(raw.slabs(layout.item_place).lazy(), layout.split)
     else:
         stack = layout.split(array.copy())
-    return ImageFile(path, layout, [stack], write)
+    return ImageFile(path, layout, [stack], partial(write, layout))
+
+
+def write(layout: FileLayout, target: Path, items: Sequence[Array] | Lazy) -> None:
+    """Write items with the axes of `layout`."""
+    if isinstance(items, Lazy):
+        shape, descr = layout.join(stand_in(items)).shape, items.dtype.str
+        with target.open("wb") as file:
+            header = {"descr": descr, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, header)
+            file.writelines(page.data for page in layout.pages(items, 2, target.parent))
+        return
+    if len({item.shape for item in items}) > 1:
+        raise ValueError(f"{target.name}: its items now differ in size, which an .npy cannot hold")
+    save(target, layout.join(items))
 
 
 def _usual_axes(shape: tuple[int, ...], alone: bool) -> str:
