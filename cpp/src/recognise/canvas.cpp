@@ -1,9 +1,12 @@
 #include "recognise/canvas.hpp"
 
+#include <utility>
+
 #include "core/median.hpp"
 #include "core/require.hpp"
 #include "image/filter.hpp"
 #include "image/pyramid.hpp"
+#include "image/values.hpp"
 
 namespace congeal::recognise {
 namespace {
@@ -21,17 +24,12 @@ constexpr double kSpread = 0.36;
 // Its aspect ratio is raised to this power, so that a thin figure is widened, but stays thin.
 constexpr double kAspectPower = 0.7;
 
-using Pixels = Eigen::Map<Eigen::ArrayXf>;
-Pixels pixels_of(Image& image, int channel = 0) {
-  return {image.channel(channel), image.lattice.size()};
-}
-
 // The mean of the channels, small, and spanning [0, 1]; with no channels if it is blank.
 Image read_grey(const ImageView& view) {
   const Matrix placement = picture_from_index(view.grid.shape);
   Image all = Pyramid(view, {}, placement, unit_tones(view, {}), 2.0 / kReadSide, 1).read(0);
-  for (int c = 1; c < all.channels; ++c) pixels_of(all) += pixels_of(all, c);
-  all.channels = 1;
+  const int channels = std::exchange(all.channels, 1);
+  for (int c = 1; c < channels; ++c) values(all) += Eigen::ArrayXf::Map(all.channel(c), all.size());
   const std::vector<Tone> tones = unit_tones(all.view(), {});
   if (tones[0].scale == 0) return {};
   return read(all.view(), {}, all.lattice, {{}, all.lattice.shape}, tones);
@@ -51,7 +49,7 @@ std::vector<double> rim(const Image& image) {
 void lift_figure(Image& image) {
   const auto ground = float(median(rim(image)));
   const float range = ground > 0.5f ? -ground : 1 - ground;
-  for (float& value : pixels_of(image)) value = std::fmax((value - ground) / range, 0.0f);
+  for (float& value : values(image)) value = std::fmax((value - ground) / range, 0.0f);
   image.has_missing = false;
 }
 
@@ -130,7 +128,7 @@ Figure::Figure(const ImageView& view, bool plain) {
   const auto fill = float(plain ? 0 : rough_quantile(small.channel(0), int(small.size()), 0.5));
   sample(small, 0, small.lattice.frame_from_index.inverse() * canvas().frame_from_index,
          canvas().shape, fill, image.channel(0));
-  for (float& value : pixels_of(image)) value = std::isnan(value) ? fill : value;
+  for (float& value : values(image)) value = std::isnan(value) ? fill : value;
 }
 
 }  // namespace congeal::recognise

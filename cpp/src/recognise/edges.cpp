@@ -1,11 +1,10 @@
 #include "recognise/edges.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "image/filter.hpp"
 #include "image/gradients.hpp"
-#include "recognise/canvas.hpp"
+#include "image/values.hpp"
 
 namespace congeal::recognise {
 namespace {
@@ -15,30 +14,22 @@ constexpr int kCells = kSide / 2;
 constexpr double kContext = 1.0;
 constexpr float kStiffness = 0.1f;
 
-using Pixels = Eigen::Map<Eigen::ArrayXf>;
-using ConstPixels = Eigen::Map<const Eigen::ArrayXf>;
-
 }  // namespace
 
 Image edge_map(const Image& image) {
   Image slopes = edge_energies(image);
-  Pixels(slopes.channel(0), slopes.size()) = ConstPixels(slopes.channel(0), slopes.size()).sqrt();
+  values(slopes) = values(slopes).sqrt();
   Image edges = halve(slopes, {1, 2, 2});
-  Pixels values(edges.channel(0), edges.size());
   // The root keeps strong edges from drowning out faint ones.
-  values = (values * (1 / (values.sum() + 1e-12f))).sqrt();
+  values(edges) = (values(edges) * (1 / (values(edges).sum() + 1e-12f))).sqrt();
   return edges;
-}
-
-double rigid_distance(const Image& a, const Image& b) {
-  return (ConstPixels(a.channel(0), a.size()) - ConstPixels(b.channel(0), b.size())).square().sum();
 }
 
 double elastic_distance(const Image& a, const Image& b) {
   using Cells = Eigen::Array<float, kCells, kCells>;
   constexpr int kShifts = 9;
   Image costs(a.lattice, kShifts, false);
-  std::fill_n(costs.channel(0), costs.size(), 0.0f);
+  values(costs).setZero();
   Eigen::Array<float, kCells + 2, kCells + 2> padded;
   padded.setZero();
   for (int c = 0; c < a.channels; ++c) {

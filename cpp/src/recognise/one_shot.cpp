@@ -5,6 +5,8 @@
 
 #include "core/require.hpp"
 #include "image/filter.hpp"
+#include "image/product.hpp"
+#include "image/values.hpp"
 #include "recognise/canvas.hpp"
 #include "recognise/density.hpp"
 #include "recognise/edges.hpp"
@@ -28,6 +30,9 @@ constexpr double kBandwidth = 0.07;
 constexpr double kTransformWeight = 0.3;
 // The nearest few examples of a class make up nearly all of its density, so only they are fitted.
 constexpr std::size_t kMostFitted = 4;
+// So many images are classified at a time.
+constexpr int kBatch = 16 * kernels::kBlock;
+constexpr int kCanvasPixels = kSide * kSide;
 
 // Standard deviations for the shifts, in half-widths, and for the other parameters.
 Vector spreads(double shift, double linear) {
@@ -47,7 +52,7 @@ TransformDensity density_of(const std::vector<Variation>& variations,
 // An image, ready to be compared.
 struct Latent {
   Latent() = default;
-  Latent(const ImageView& view, bool plain) : grid(view.grid) {
+  Latent(const ImageView& view, bool plain) {
     const Figure figure(view, plain);
     if (figure.blank()) return;
     pixels = Patches(blur(figure.image, kSoftening));
@@ -55,9 +60,13 @@ struct Latent {
   }
   bool blank() const { return edges.channels == 0; }
 
-  Grid grid;
   Patches pixels;
   Image edges;
+};
+
+struct Example {
+  Shape shape;
+  Patches pixels;
 };
 
 }  // namespace
@@ -65,7 +74,9 @@ struct Latent {
 struct OneShotClassifier::State {
   TransformDensity whole, residual;
   bool plain = false;
-  std::vector<Latent> examples{};
+  std::vector<Example> examples{};
+  /// The examples' edge maps, a column each.
+  Eigen::MatrixXf edges{};
   /// The examples of each.
   std::vector<std::vector<int>> classes{};
   const Family family{Model::affine, 2};
@@ -84,7 +95,7 @@ struct OneShotClassifier::State {
   }
 
   /// Of the image being this example, at the likeliest transform.
-  double log_kernel(const Latent& image, const Table& table, const Latent& example) const {
+  double log_kernel(const Latent& image, const Table& table, const Example& example) const {
     const Matrix pose = refine(example.pixels, {}, table, nullptr, {2}, kTolerance).pose;
     Image moved(canvas(), 1, false);
     example.pixels.sample(samples, pose, moved.channel(0));
@@ -97,11 +108,25 @@ struct OneShotClassifier::State {
            kTransformWeight * residual.surprise(family.deviation(pose));
   }
 
-  double log_likelihood(const Latent& image, const Table& table,
+  /// For each block of the images, the products of their edge maps (rows) with the examples'. The
+  /// maps have unit length, so the largest is the nearest.
+  std::vector<Eigen::MatrixXf> likenesses(const std::vector<Latent>& images, Job& job) const {
+    std::vector<Eigen::MatrixXf> blocks(whole_blocks(images.size()) / kernels::kBlock);
+    job.parallel_for(blocks.size(), double(edges.size()), [&](std::size_t block) {
+      Eigen::MatrixXf maps = left_factor(kernels::kBlock, kEdgeValues);
+      for (std::size_t k = 0, i = block * kernels::kBlock; k < kernels::kBlock && i < images.size();
+           ++k, ++i) {
+        if (!images[i].blank()) maps.row(k).head(kEdgeValues) = values(images[i].edges);
+      }
+      blocks[block] = product(maps, edges);
+    });
+    return blocks;
+  }
+
+  double log_likelihood(const Latent& image, const Table& table, const Eigen::VectorXf& likeness,
                         const std::vector<int>& members) const {
     std::vector<std::pair<double, int>> nearest;
-    for (const int m : members)
-      nearest.emplace_back(rigid_distance(image.edges, examples[m].edges), m);
+    for (const int m : members) nearest.emplace_back(-likeness[m], m);
     const std::size_t fitted = std::min(nearest.size(), kMostFitted);
     std::partial_sort(nearest.begin(), nearest.begin() + fitted, nearest.end());
     Eigen::ArrayXd logs(fitted);
@@ -127,13 +152,19 @@ OneShotClassifier::OneShotClassifier(const std::vector<ImageView>& examples,
                 density_of(variations, &Variation::residual, spreads(0.08, 0.15)),
                 on_plain_ground(examples, job)});
   state->examples.resize(count);
+  state->edges.resize(kEdgeValues, count);
+  std::vector<char> blank(count);
   job.parallel_for(
-      count, double(examples[0].grid.size()) + 20 * kSide * kSide,
-      [&](std::ptrdiff_t i) { state->examples[i] = {examples[i], state->plain}; },
+      count, double(examples[0].grid.size()) + 20 * kCanvasPixels,
+      [&](std::ptrdiff_t i) {
+        Latent latent(examples[i], state->plain);
+        if ((blank[i] = latent.blank())) return;
+        state->edges.col(i) = values(latent.edges);
+        state->examples[i] = {examples[i].grid.shape, std::move(latent.pixels)};
+      },
       Job::Counts::yes);
   for (int i = 0; i < count; ++i) {
-    require(!state->examples[i].blank(), "image ", i,
-            " is blank, so it cannot be an example; leave it out");
+    require(!blank[i], "image ", i, " is blank, so it cannot be an example; leave it out");
     require(classes[i] >= 0 && classes[i] < count,
             "classes must be numbered from 0, with none skipped");
     state->classes.resize(std::max<std::size_t>(state->classes.size(), classes[i] + 1));
@@ -154,17 +185,22 @@ std::vector<double> OneShotClassifier::log_likelihoods(const std::vector<ImageVi
   const int classes = class_count();
   std::vector<double> logs(images.size() * classes, -HUGE_VAL);
   Job job(execution);
-  job.parallel_for(
-      std::ptrdiff_t(images.size()), 50.0 * kSide * kSide * classes,
-      [&](std::ptrdiff_t i) {
-        const Latent image(images[i], state_->plain);
-        if (image.blank()) return;
-        const Table table = state_->table_of(image);
-        for (int c = 0; c < classes; ++c) {
-          logs[i * classes + c] = state_->log_likelihood(image, table, state_->classes[c]);
-        }
-      },
-      Job::Counts::yes);
+  for (std::size_t first = 0; first < images.size(); first += kBatch) {
+    std::vector<Latent> batch(std::min<std::size_t>(kBatch, images.size() - first));
+    job.parallel_for(batch.size(), 20 * kCanvasPixels,
+                     [&](std::size_t k) { batch[k] = {images[first + k], state_->plain}; });
+    const std::vector<Eigen::MatrixXf> blocks = state_->likenesses(batch, job);
+    job.parallel_for(batch.size(), 50.0 * kCanvasPixels * classes, [&](std::size_t k) {
+      if (batch[k].blank()) return;
+      const Table table = state_->table_of(batch[k]);
+      const Eigen::VectorXf likeness = blocks[k / kernels::kBlock].row(k % kernels::kBlock);
+      for (int c = 0; c < classes; ++c) {
+        logs[(first + k) * classes + c] =
+            state_->log_likelihood(batch[k], table, likeness, state_->classes[c]);
+      }
+    });
+    job.reach(0.99 * double(first + batch.size()) / double(images.size()));
+  }
   job.reach(1);
   return logs;
 }
@@ -178,7 +214,7 @@ std::vector<OneShotClassifier::Draw> OneShotClassifier::sample(int which_class, 
   for (int i = 0; i < count; ++i) {
     Random random(seed, i);
     const int example = members[random.below(int(members.size()))];
-    const Matrix picture = picture_from_index(state_->examples[example].grid.shape);
+    const Matrix picture = picture_from_index(state_->examples[example].shape);
     // The example stands for its class's mean, from which a member differs by half the variance.
     const Matrix change = state_->family.exp(state_->whole.draw(random) * std::sqrt(0.5));
     draws.push_back({example, to_transform(picture.inverse() * change * picture, 2)});

@@ -1,7 +1,11 @@
 #include "signals/band.hpp"
 
+#include "image/product.hpp"
+
 namespace congeal::signals {
 namespace {
+
+using kernels::kBlock;
 
 /// The smoothing suits an average of this many trials. Left to grow with their number, the band
 /// would take in detail that is too faint to time a single one.
@@ -14,23 +18,32 @@ constexpr double kSigmaPerStep = 0.6;
 constexpr double kWidest = 1.0 / 16, kLongestQuarter = 1.0 / 10;
 constexpr double kQuarterTurn = 1.5707963267948966;
 
-/// From this step on, making only the rows that are kept beats the kernel, which makes them all.
-constexpr int kLongStep = 5;
-
-Sheet slope_of(const Sheet& sheet) {
-  const auto rows = sheet.rows() - 1;
-  return zeroed(sheet.bottomRows(rows) - sheet.topRows(rows));
+/// Smooths by [1 2 1] / 4, its taps `gap` apart, which adds gap^2 / 2 to the variance.
+Sheet blurred(const Sheet& sheet, int gap) {
+  const int rows = int(sheet.rows());
+  Sheet out(rows, sheet.cols());
+  for (int c = 0; c < sheet.cols(); ++c) {
+    const float* v = &sheet(0, c);
+    float* to = &out(0, c);
+    const auto mix = [&](int r, int before, int after) {
+      to[r] = 0.5f * v[r] + 0.25f * (v[before] + v[after]);
+    };
+    for (int r = gap; r < rows - gap; ++r) mix(r, r - gap, r + gap);
+    for (int r = 0, last = rows - 1; r < gap; ++r)  // The ends are mirrored.
+      mix(r, gap - 1 - r, r + gap), mix(last - r, last - r - gap, last - (gap - 1 - r));
+  }
+  return out;
 }
 
-/// Smooths by [1 2 1] / 4, its taps `gap` apart, which adds gap^2 / 2 to the variance.
-void blur(Sheet& sheet, int gap) {
-  const auto rest = sheet.rows() - gap;
-  Sheet out = 0.5f * sheet;
-  out.topRows(rest) += 0.25f * sheet.bottomRows(rest);
-  out.bottomRows(rest) += 0.25f * sheet.topRows(rest);
-  out.topRows(gap) += 0.25f * sheet.topRows(gap).colwise().reverse();
-  out.bottomRows(gap) += 0.25f * sheet.bottomRows(gap).colwise().reverse();
-  sheet = std::move(out);
+/// As the weights of a layer, whose outputs are a block of rows `step` apart: a Gaussian for each.
+Eigen::MatrixXf block_of_taps(double sigma, int radius, int step) {
+  Eigen::ArrayXf taps = Eigen::ArrayXf::Ones(2 * radius + 1);
+  for (int k = 1; k <= radius; ++k)
+    taps[radius - k] = taps[radius + k] = float(std::exp(-0.5 * std::pow(k / sigma, 2)));
+  taps /= taps.sum();
+  Eigen::MatrixXf weights = left_factor(kBlock, (kBlock - 1) * step + taps.size());
+  for (int r = 0; r < kBlock; ++r) weights.row(r).segment(r * step, taps.size()) = taps;
+  return weights;
 }
 
 }  // namespace
@@ -50,8 +63,8 @@ Band choose_band(const Set& set, int least_step, int most_step) {
       all.middleCols(k * channels, channels) += (shared == 1 || shared == 2 ? -1.f : 1.f) * slope;
     }
   }
-  const auto mean = [&](const Sheet& s) { return s.leftCols(channels).squaredNorm(); };
-  const auto noise = [&](const Sheet& s) {
+  const auto mean = [&](const auto& s) { return s.leftCols(channels).squaredNorm(); };
+  const auto noise = [&](const auto& s) {
     return s.rightCols(s.cols() - channels).squaredNorm() / float(count - 1);
   };
 
@@ -63,7 +76,7 @@ Band choose_band(const Set& set, int least_step, int most_step) {
     const double risk = mean(lost) - noise(lost) + louder * noise(smooth);
     if (risk < least) least = risk, best = smooth, sigma = std::sqrt(variance);
     const int gap = std::max(1, int(std::sqrt(variance)));
-    blur(smooth, gap);
+    smooth = blurred(smooth, gap);
     variance += 0.5 * gap * gap;
   }
 
@@ -82,11 +95,7 @@ Band choose_band(const Set& set, int least_step, int most_step) {
 
 Set reduce(const Set& set, const Band& band, Job& job) {
   const int radius = int(kRadius * band.smoothing + 0.5), step = band.step;
-  Eigen::VectorXf taps = Eigen::VectorXf::Ones(2 * radius + 1);
-  for (int k = 1; k <= radius; ++k) {
-    taps[radius - k] = taps[radius + k] = float(std::exp(-0.5 * std::pow(k / band.smoothing, 2)));
-  }
-  taps /= taps.sum();
+  const Eigen::MatrixXf taps = block_of_taps(band.smoothing, radius, step);
   const int start = set.window.first % step, rows = (set.rows() - start + step - 1) / step;
   const int first = set.window.first / step;
   Set out{std::vector<Sheet>(set.size()),
@@ -94,23 +103,25 @@ Set reduce(const Set& set, const Band& band, Job& job) {
           {first, first + (set.window.size() + step - 1) / step},
           set.origin + start,
           double(step)};
-  const int padded = whole_blocks(set.rows());
-  const int shape[] = {1, 1, int(taps.size())}, shifts[] = {1, set.channels(), padded};
-  job.parallel_for(set.size(), double(set.rows()) * set.channels(), [&](std::ptrdiff_t i) {
-    // Rows past the ends are missing, and so is whatever the taps make of them.
-    Sheet wide = Sheet::Constant(padded + 2 * radius, set.channels(), NAN);
-    wide.middleRows(radius, set.rows()) = set.sheets[i];
-    if (step >= kLongStep) {
-      out.sheets[i].resize(rows, set.channels());
-      for (int c = 0; c < set.channels(); ++c) {
-        for (int r = 0; r < rows; ++r)
-          out.sheets[i](r, c) = wide.col(c).segment(start + r * step, taps.size()).dot(taps);
+  const int padded = whole_blocks(rows), length = set.rows(), channels = set.channels();
+  job.parallel_for(set.size(), double(length) * channels, [&](std::ptrdiff_t i) {
+    const Sheet& sheet = set.sheets[i];
+    Sheet wide = Sheet::Zero(start + padded * step + 2 * radius, channels),
+          smooth(padded, channels);
+    for (int c = 0; c < channels; ++c)
+      std::transform(&sheet(0, c), &sheet(0, c) + length, &wide(radius, c), or_zero);
+    kernels::get().convolve(
+        {taps.data(), int(taps.cols()) - 1, kBlock, 1, 1, false},
+        {&wide(start, 0), channels, padded / kBlock, wide.rows(), kBlock * step},
+        {smooth.data(), channels, padded / kBlock, padded, kBlock});
+    // Whatever the taps make of a missing row, or of one past the ends, is missing.
+    for (int r = 0, t = 0, last_missing = -1; r < rows; ++r) {
+      for (; t <= start + r * step + radius; ++t) {
+        if (t >= length || !known(sheet, t)) last_missing = t;
       }
-      return;
+      if (last_missing >= start + r * step - radius) smooth.row(r).setConstant(NAN);
     }
-    Sheet smooth = Sheet::Zero(padded, set.channels());
-    kernels::get().correlate(taps.data(), shape, wide.data(), shifts, smooth.data());
-    out.sheets[i] = smooth(Eigen::seqN(start, rows, step), Eigen::seqN(0, set.channels()));
+    out.sheets[i] = smooth.topRows(rows);
   });
   return out;
 }

@@ -7,10 +7,15 @@
 namespace congeal::signals {
 namespace {
 
+constexpr int kMostUnknowns = kMostSegments + 3;
+using Vector = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kMostUnknowns, 1>;
+using Square =
+    Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMostUnknowns, kMostUnknowns>;
+
 /// The Gauss-Newton system of the knots' moves, and last of the gain.
 struct System {
-  Eigen::MatrixXd hessian;
-  Eigen::VectorXd gradient;
+  Square hessian;
+  Vector gradient;
 };
 
 void add_prior(System& system, const TimeMap& map, double spread) {
@@ -49,7 +54,7 @@ Samples gather(const Problem& p, const TimeMap& map) {
     for (int c = 0; c < channels; ++c) {
       const float* from = &p.model.values(int(place), c);
       float *model = &s.model(r, c), *slope = &s.slope(r, c);
-      for (int k = 0; k < run; ++k) model[k] = cubic.inside(from + k);
+      cubic.along(from, run, model);
       for (int k = 0; k < run; ++k) slope[k] = cubic.slope(from + k);
     }
   }
@@ -78,8 +83,8 @@ Agreement compare(const Problem& p, const TimeMap& map, bool scale) {
 
   // One spare knot saves a shift any special case.
   const int gain = knots + 1;
-  System system{Eigen::MatrixXd::Zero(gain + 1, gain + 1), Eigen::VectorXd::Zero(gain + 1)};
-  Eigen::MatrixXd& h = system.hessian;
+  System system{Square::Zero(gain + 1, gain + 1), Vector::Zero(gain + 1)};
+  Square& h = system.hessian;
   Eigen::MatrixXf basis = Eigen::MatrixXf::Zero(rows, gain);
   for (int r = 0, k = 0; r < rows; ++r) {
     const int time = p.window.first + r;
@@ -92,7 +97,7 @@ Agreement compare(const Problem& p, const TimeMap& map, bool scale) {
     system.gradient[k] += a * pull[r], system.gradient[k + 1] += b * pull[r];
     if (scale) h(gain, k) += a * lean[r], h(gain, k + 1) += b * lean[r];
   }
-  Eigen::VectorXd shares = Eigen::VectorXd::Zero(gain + 1), sums(knots);
+  Vector shares = Vector::Zero(gain + 1), sums(knots);
   for (int c = 0; c < channels; ++c) {  // Each channel's offset is free.
     for (int k = 0; k < knots; ++k) {
       sums[k] = basis.col(k).dot(s.slope.col(c).matrix());
@@ -106,8 +111,8 @@ Agreement compare(const Problem& p, const TimeMap& map, bool scale) {
   system.hessian(knots, knots) += 1, system.hessian(gain, gain) += 1;
   add_prior(system, map, p.spread);
 
-  const Eigen::LLT<Eigen::MatrixXd> factors(system.hessian);
-  const Eigen::VectorXd step = factors.solve(system.gradient);
+  const Eigen::LLT<Square> factors(system.hessian);
+  const Vector step = factors.solve(system.gradient);
   // Equal, if the model is flat.
   for (int k = 0; k < knots; ++k) shares[k] = std::max(1e-30f, basis.col(k).dot(steep.matrix()));
   shares /= shares.sum();
@@ -116,17 +121,8 @@ Agreement compare(const Problem& p, const TimeMap& map, bool scale) {
     found.move += shares[k] * (map.to[k] - map.from[k]);
     found.next.to[k] += std::clamp(step[k], -1.0, 1.0);  // The model is straight for about a row.
   }
-  confine(found.next, p.reach);
+  found.next.confine(p.reach);
   return found;
-}
-
-void confine(TimeMap& map, double reach) {
-  for (int k = 0; k < map.knots(); ++k) {
-    map.to[k] = std::clamp(map.to[k], map.from[k] - reach, map.from[k] + reach);
-    if (k == 0) continue;
-    const double length = map.from[k] - map.from[k - 1], last = map.to[k - 1];
-    map.to[k] = std::clamp(map.to[k], last + length / kMostStretch, last + length * kMostStretch);
-  }
 }
 
 }  // namespace congeal::signals

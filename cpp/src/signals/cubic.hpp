@@ -20,6 +20,12 @@ struct Cubic {
     return v[0] + a * (v[-1] - v[0]) + c * (v[1] - v[0]) + d * (v[2] - v[0]);
   }
 
+  /// The same at `count` places, a sample apart.
+  void along(const T* v, int count, T* out) const {
+    const Cubic weights = *this;  // A copy, which `out` cannot overlap.
+    for (int k = 0; k < count; ++k) out[k] = weights.inside(v + k);
+  }
+
   T slope(const T* v) const {
     const T f = fraction;
     return ((-1 + f * (4 - 3 * f)) * (v[-1] - v[0]) + (1 + f * (8 - 9 * f)) * (v[1] - v[0]) +

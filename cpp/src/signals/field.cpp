@@ -7,69 +7,83 @@ namespace {
 constexpr int kNoiseSums = 256;
 /// No timing is taken to be surer than this, in rows.
 constexpr double kSurest = 0.003;
+/// At least this share of the template's squared slope is taken to be signal.
+constexpr double kLeastTrueSlope = 0.25;
+
+/// A lag errs by the residual's product with the slope. The alignment has made that product 0, so
+/// it is measured with the slope turned round in the window. This holds for noise of any colour.
+/// `present` is the residuals' weight in each row, less that which their mean took.
+double noise_along(const Sheet& slope, const std::vector<Sheet>& residuals, const Sheet& present) {
+  const int rows = int(slope.rows());
+  const int turns = std::min(rows - 1, 1 + kNoiseSums / int(residuals.size()));
+  const Sheet steep = slope.rowwise().squaredNorm();
+  double squares = 0, exposure = 0;
+  for (int turn = 1; turn <= turns; ++turn) {
+    const int by = turn * rows / (turns + 1);
+    for (const Sheet& residual : residuals)
+      squares += std::pow(turned_product(residual, slope, by), 2);
+    // A turned slope sees no noise in missing rows, nor in so far as it is still the slope.
+    const double likeness = turned_product(slope, slope, by) / steep.sum();
+    exposure += turned_product(present, steep, by) * (1 - likeness * likeness);
+  }
+  return squares / exposure;
+}
 
 }  // namespace
 
-Field::Field(const Set& aligned)
-    : aligned_(aligned),
-      sum_(Sheet::Zero(aligned.rows(), aligned.channels())),
-      count_(Eigen::VectorXf::Zero(aligned.rows())) {
+Field::Field(const Set& aligned) : aligned_(aligned), sums_(aligned.rows(), aligned.channels()) {
   double total = 0;
   for (int i = 0; i < aligned.size(); ++i) {
-    sum_ += aligned.weights[i] * zeroed(aligned.sheets[i]);
-    for (int r = 0; r < aligned.rows(); ++r) {
-      count_[r] += known(aligned.sheets[i], r) ? aligned.weights[i] : 0;
-    }
+    sums_.add(aligned.sheets[i], aligned.weights[i]);
     total += aligned.weights[i];
   }
   const int first = aligned.window.first, rows = aligned.window.size();
-  Sheet mean = sum_.middleRows(first, rows);
-  mean.array().colwise() /= count_.segment(first, rows).array();
+  const double free = std::max(total - 1, 0.5);
+  Sheet mean = sums_.mean().middleRows(first, rows);
 
   std::vector<Sheet> residuals;
-  Eigen::ArrayXd variance = Eigen::ArrayXd::Zero(aligned.channels());
+  Eigen::ArrayXd variance = Eigen::ArrayXd::Zero(aligned.channels()), roughness = variance;
   for (int i = 0; i < aligned.size(); ++i) {
     if (aligned.weights[i] == 0) continue;
-    Sheet residual = aligned.sheets[i].middleRows(first, rows) - mean;
+    Sheet residual =
+        std::sqrt(aligned.weights[i]) * (aligned.sheets[i].middleRows(first, rows) - mean);
     centre(residual, {0, rows});
-    residuals.push_back(std::sqrt(aligned.weights[i]) * zeroed(std::move(residual)));
-    for (int c = 0; c < aligned.channels(); ++c)
-      variance[c] += residuals.back().col(c).squaredNorm();
-  }
-  const double free = std::max(total - 1, 0.5);
-  variance /= free;
-
-  centre(mean, {0, rows});
-  trust.resize(aligned.channels());
-  strength = 0;
-  for (int c = 0; c < aligned.channels(); ++c) {
-    const double seen = zeroed(mean.col(c)).squaredNorm(), signal = seen - variance[c] / total;
-    trust[c] = signal > 0 ? signal / seen : 0;
-    if (signal > 0) strength = std::max(strength, signal / (signal + variance[c]));
-    mean.col(c) *= float(trust[c]);
-  }
-  Sheet slope = Sheet::Zero(rows, aligned.channels());
-  slope.topRows(rows - 1) = zeroed(mean.bottomRows(rows - 1) - mean.topRows(rows - 1));
-  energy = zeroed(mean).squaredNorm(), steepness = slope.squaredNorm();
-
-  // A lag errs by the residual's product with the slope. The alignment has made that product 0, so
-  // it is measured with the slope turned round in the window. This holds for noise of any colour.
-  const int turns = std::min(rows - 1, 1 + kNoiseSums / int(residuals.size()));
-  double squares = 0;
-  for (const Sheet& residual : residuals) {
-    for (int turn = 1; turn <= turns; ++turn) {
-      squares += std::pow(turned_product(residual, slope, turn * rows / (turns + 1)), 2);
+    residuals.push_back(zeroed(std::move(residual)));
+    for (int c = 0; c < aligned.channels(); ++c) {
+      const auto one = residuals.back().col(c);
+      variance[c] += one.squaredNorm() / free;
+      roughness[c] += (one.tail(rows - 1) - one.head(rows - 1)).squaredNorm() / free;
     }
   }
-  noise = std::max(squares / (turns * free * steepness), kSurest * kSurest * steepness);
+
+  centre(mean, {0, rows});
+  Sheet slope = Sheet::Zero(rows, aligned.channels());
+  slope.topRows(rows - 1) = slope_of(mean);
+  mean = zeroed(std::move(mean));
+  trust.resize(aligned.channels());
+  energy = strength = 0;
+  double true_steepness = 0;
+  for (int c = 0; c < aligned.channels(); ++c) {
+    const double seen = mean.col(c).squaredNorm(), signal = seen - variance[c] / total;
+    trust[c] = signal > 0 ? signal / seen : 0;
+    if (signal > 0) strength = std::max(strength, signal / (signal + variance[c]));
+    energy += trust[c] * signal;
+    true_steepness += trust[c] * (slope.col(c).squaredNorm() - roughness[c] / total);
+    slope.col(c) *= float(trust[c]);
+  }
+  steepness = slope.squaredNorm();
+  const Sheet present = sums_.weights.segment(first, rows) * float(free / total);
+  noise = noise_along(slope, residuals, present);
+  // The part of the slope that is the mean's own noise moves a lag, but does not hold it.
+  noise *= steepness / std::max(true_steepness, kLeastTrueSlope * steepness);
+  noise = std::fmax(noise, kSurest * kSurest * steepness);
 }
 
 Template Field::without(int trial) const {
-  const Sheet& own = aligned_.sheets[trial];
-  const float weight = aligned_.weights[trial];
-  Sheet model = sum_ - weight * zeroed(own);
-  Eigen::VectorXf count = count_;
-  for (int r = 0; r < count.size(); ++r) count[r] -= known(own, r) ? weight : 0;
+  Sums others = sums_;
+  others.add(aligned_.sheets[trial], -aligned_.weights[trial]);
+  Sheet& model = others.values;
+  const Eigen::VectorXf& count = others.weights;
   for (int c = 0; c < model.cols(); ++c) model.col(c).array() *= float(trust[c]) / count.array();
 
   constexpr float kRounding = 1e-3f;

@@ -32,8 +32,7 @@ class Field {
 
  private:
   const Set& aligned_;
-  Sheet sum_;
-  Eigen::VectorXf count_;
+  Sums sums_;
 };
 
 }  // namespace congeal::signals

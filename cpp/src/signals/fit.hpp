@@ -5,9 +5,7 @@
 
 namespace congeal::signals {
 
-/// A segment may be stretched or squeezed by this factor.
-constexpr double kMostStretch = 3;
-/// The standard deviation that is expected of the logarithm of that factor.
+/// The standard deviation that is expected of the logarithm of a segment's stretch.
 constexpr double kUsualStretch = 0.3;
 
 struct Problem {
@@ -50,8 +48,5 @@ struct Agreement {
 
 /// With `scale`, the step leaves aside a change of gain too.
 Agreement compare(const Problem& problem, const TimeMap& map, bool scale);
-
-/// Brings a map within the bounds on its moves and its slopes.
-void confine(TimeMap& map, double reach);
 
 }  // namespace congeal::signals

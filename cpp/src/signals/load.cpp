@@ -1,6 +1,7 @@
 #include "signals/load.hpp"
 
 #include "core/median.hpp"
+#include "signals/source.hpp"
 
 namespace congeal::signals {
 namespace {
@@ -10,37 +11,35 @@ constexpr double kBridged = 1.0 / 32;
 /// A trial with more than this multiple of the median energy weighs as one that has just that.
 constexpr double kLoud = 9;
 
-template <class T>
-const T* row_of(const Trials<T>& trials, int trial, int channel) {
-  return trials.data + (std::ptrdiff_t{trial} * trials.channels + channel) * trials.length;
-}
-
 /// A typical range of a channel within a trial, or 0 if it is flat in all of them.
 template <class T>
 double unit_of(const Trials<T>& trials, int channel, Span window) {
   constexpr std::size_t kEnough = 15;
   std::vector<double> ranges;
   for (int i = 0; i < trials.count && ranges.size() < kEnough; ++i) {
-    const T* row = row_of(trials, i, channel);
-    T low = INFINITY, high = -INFINITY;
-    for (int t = window.first; t < window.last; ++t) {
-      if (std::isfinite(row[t])) low = std::min(low, row[t]), high = std::max(high, row[t]);
-    }
-    if (high > low) ranges.push_back(double(high) - low);
+    const auto [low, high] = kernels::get().range(source_of(row_of(trials, i, channel), window));
+    if (high > low) ranges.push_back(high - low);
   }
   return ranges.empty() ? 0 : median(ranges);
 }
 
-/// Bridges a channel's short gaps with straight lines, and marks the rest in `missing`.
-void bridge(float* values, int length, int longest, std::vector<bool>& missing) {
-  for (int first = 0, last; first < length; first = last + 1) {
-    for (last = first; last < length && !std::isfinite(values[last]);) ++last;
-    const bool spanned = first > 0 && last < length && last - first <= longest;
-    for (int t = first; t < last; ++t) {
-      const float along = float(t - first + 1) / float(last - first + 1);
-      if (spanned) values[t] = (1 - along) * values[first - 1] + along * values[last];
-      if (!spanned) missing[t] = true;
+/// Bridges each channel's short gaps with straight lines. The rows of other gaps become missing.
+void bridge(Sheet& sheet, int longest) {
+  const int length = int(sheet.rows());
+  std::vector<bool> missing(length);
+  for (auto values : sheet.colwise()) {
+    for (int first = 0, last; first < length; first = last + 1) {
+      for (last = first; last < length && !std::isfinite(values[last]);) ++last;
+      const bool spanned = first > 0 && last < length && last - first <= longest;
+      for (int t = first; t < last; ++t) {
+        const float along = float(t - first + 1) / float(last - first + 1);
+        if (spanned) values[t] = (1 - along) * values[first - 1] + along * values[last];
+        if (!spanned) missing[t] = true;
+      }
     }
+  }
+  for (int r = 0; r < length; ++r) {
+    if (missing[r]) sheet.row(r).setConstant(NAN);
   }
 }
 
@@ -74,22 +73,19 @@ Set load(const Trials<T>& trials, Span read, Span window, Job& job) {
   const int rows = read.size(), longest = std::max(2, int(kBridged * window.size()));
   std::vector<double> energies(trials.count);
   job.parallel_for(trials.count, double(rows) * trials.channels, [&](std::ptrdiff_t i) {
-    Sheet& sheet = set.sheets[i] = Sheet::Zero(rows, trials.channels);
-    std::vector<bool> missing(rows);
+    Sheet& sheet = set.sheets[i] = Sheet(rows, trials.channels);
     for (int c = 0; c < trials.channels; ++c) {
       const T* row = row_of(trials, int(i), c);
       // The offset goes before the values are rounded. A channel that this trial lacks stays 0.
       const T* base =
           std::find_if(row + window.first, row + window.last, [](T v) { return std::isfinite(v); });
-      if (base == row + window.last || units[c] == 0) continue;
-      const double offset = *base, scale = 1 / units[c];
-      float* values = &sheet(0, c);
-      for (int r = 0; r < rows; ++r) values[r] = float((row[read.first + r] - offset) * scale);
-      if (!std::isfinite(sheet.col(c).sum())) bridge(values, rows, longest, missing);
+      if (base == row + window.last || units[c] == 0) {
+        sheet.col(c).setZero();
+      } else {
+        kernels::get().convert(source_of(row, read), *base, 1 / units[c], &sheet(0, c));
+      }
     }
-    for (int r = 0; r < rows; ++r) {
-      if (missing[r]) sheet.row(r).setConstant(NAN);
-    }
+    if (!std::isfinite(sheet.sum())) bridge(sheet, longest);
     centre(sheet, set.window);
     const float energy = zeroed(sheet.middleRows(set.window.first, window.size())).squaredNorm();
     energies[i] = energy > 0 && std::isfinite(energy) ? energy : NAN;

@@ -2,6 +2,7 @@
 
 #include "signals/band.hpp"
 #include "signals/evidence.hpp"
+#include "signals/example.hpp"
 #include "signals/whiten.hpp"
 
 namespace congeal::signals {
@@ -27,23 +28,10 @@ struct Pass {
 };
 /// Until the trials are roughly aligned, their residuals hold much of the signal, which a filter in
 /// time would remove. Nor does such a filter commute with a stretch.
-constexpr Pass kRough{0, 6, 2}, kShifts{2, 12, 6}, kStretches{0, 12, 6};
-
-/// The trials under the filter that whitens what they do not share once `placed` in the template's
-/// time, in the channels where their mean is largest.
-Set whitened(Set set, Set placed, const Pass& pass, int gap, Job& job) {
-  const Sheet mean = group_means(placed, 1, {0, set.rows()})[0];
-  for (Sheet& sheet : placed.sheets) centre(sheet -= mean, set.window);
-  const Filter white = whitening(placed, pass.order, gap, job);
-  Sheet response = white(mean).middleRows(set.window.first, set.window.size());
-  centre(response, {0, set.window.size()});
-  const Filter filter = strongest(white, response, pass.channels);
-  job.parallel_for(set.size(), double(set.rows()) * set.channels(), [&](std::ptrdiff_t i) {
-    set.sheets[i] = filter(set.sheets[i]);
-    centre(set.sheets[i], set.window);
-  });
-  return set;
-}
+constexpr Pass kRough{0, 6, 2}, kSharpening{0, 6, 3}, kShifts{2, 12, 6}, kStretches{0, 12, 6};
+/// A finer band is preferred if its template is clearer by this factor and this sum, which noise
+/// alone seldom brings about. None with a smaller sigma than this many steps is tried.
+constexpr double kClearer = 1.25, kClearerStill = 3, kFinestSigma = 1;
 
 std::vector<TimeMap> maps_of(const std::vector<Estimate>& estimates) {
   std::vector<TimeMap> maps;
@@ -51,20 +39,59 @@ std::vector<TimeMap> maps_of(const std::vector<Estimate>& estimates) {
   return maps;
 }
 
-/// The trials in the template's time, with no weight on those that do not belong.
-Set place(const Set& set, const std::vector<Estimate>& estimates) {
-  Set placed = aligned(set, maps_of(estimates));
+/// The trials in the template's time: their windows, and up to `before` earlier rows.
+Set aligned(const Set& set, const std::vector<TimeMap>& maps, int before, Job& job) {
+  const Span rows{std::max(0, set.window.first - before), set.window.last};
+  Set out{std::vector<Sheet>(set.size()),
+          set.weights,
+          {set.window.first - rows.first, rows.size()},
+          set.origin + rows.first * set.step,
+          set.step};
+  job.parallel_for(set.size(), double(rows.size()) * set.channels(), [&](std::ptrdiff_t i) {
+    out.sheets[i] = sample(set.sheets[i], set.in_rows(maps[i]).inverse(), rows);
+    centre(out.sheets[i], out.window);
+  });
+  return out;
+}
+
+/// The same, with no weight on those that do not belong.
+Set place(const Set& set, const std::vector<Estimate>& estimates, int before, Job& job) {
+  Set placed = aligned(set, maps_of(estimates), before, job);
   for (int i = 0; i < set.size(); ++i) placed.weights[i] *= estimates[i].member;
   return placed;
 }
 
+Outcome fit(const Set& samples, const Band& band, const Pass& pass, const Settings& settings,
+            std::vector<Estimate>& estimates, Job& job) {
+  Set reduced = reduce(samples, band, job);
+  Set placed = place(reduced, estimates, pass.order * band.quarter, job);
+  return settle(
+      whitened(std::move(reduced), std::move(placed), pass.order, band.quarter, pass.channels, job),
+      settings, pass.rounds, estimates, job);
+}
+
+/// Brief events at scattered lags make a broad, faint mean. Its band smooths them away, and what is
+/// aligned there is noise. So ever finer bands are tried, each from where the last left off.
+void sharpen(const Set& samples, Band band, int least_step, const Settings& settings,
+             std::vector<Estimate>& estimates, Job& job) {
+  if (band.smoothing < 2 * kFinestSigma * least_step) return;
+  std::vector<Estimate> finer = estimates;
+  double best =
+      kClearer * fit(samples, band, kSharpening, settings, finer, job).clarity + kClearerStill;
+  while ((band.smoothing /= 2) >= kFinestSigma * least_step) {
+    band.step = std::max(least_step, band.step / 2);
+    const double clarity = fit(samples, band, kSharpening, settings, finer, job).clarity;
+    if (clarity > best) best = clarity, estimates = finer;
+  }
+}
+
 /// Maps that take each trial's knots to their mean; none if the knots are all alike.
 std::vector<TimeMap> end_to_end(std::vector<TimeMap> maps) {
-  std::vector<double> mean(maps[0].knots());
+  Times mean = Times::Zero(maps[0].knots());
   bool alike = true;
   for (const TimeMap& map : maps) {
-    alike &= map.from == maps[0].from;
-    for (int k = 0; k < map.knots(); ++k) mean[k] += map.from[k] / double(maps.size());
+    alike &= (map.from == maps[0].from).all();
+    mean += map.from / double(maps.size());
   }
   for (TimeMap& map : maps) map.to = mean;
   return alike ? std::vector<TimeMap>() : maps;
@@ -97,7 +124,7 @@ std::optional<double> align(const Set& samples, const Settings& settings,
   Start start = assess(still, samples);
   Set set = start.placed;
   if (!matched.empty()) {
-    Start other = assess(matched, aligned(samples, matched));
+    Start other = assess(matched, aligned(samples, matched, samples.rows(), job));
     if (other.evidence > start.evidence)
       start = std::move(other), set = reduce(samples, start.band, job);
   }
@@ -106,32 +133,27 @@ std::optional<double> align(const Set& samples, const Settings& settings,
   std::optional<std::vector<double>> lags;
   if (!(start.evidence > kPlain)) lags = lags_by_example(samples, settings.reach, least_step, job);
   if (lags) {
-    for (int i = 0; i < samples.size(); ++i) {
-      for (double& time : estimates[i].map.to) time -= (*lags)[i];
-    }
+    for (int i = 0; i < samples.size(); ++i) estimates[i].map.to -= (*lags)[i];
   } else if (start.evidence > kEvident) {
     for (int i = 0; i < samples.size(); ++i) estimates[i].map = start.maps[i];
-    settle(whitened(std::move(set), std::move(start.placed), kRough, 1, job), settings,
-           kRough.rounds, estimates, job);
+    settle(whitened(std::move(set), std::move(start.placed), kRough.order, 1, kRough.channels, job),
+           settings, kRough.rounds, estimates, job);
+    if (start.evidence <= kPlain)
+      sharpen(samples, start.band, least_step, settings, estimates, job);
   } else {
     return std::nullopt;
   }
 
   const Pass& pass = knots > 1 ? kStretches : kShifts;
-  const auto refine = [&](const Band& band) {
-    Set reduced = reduce(samples, band, job), placed = place(reduced, estimates);
-    return settle(whitened(std::move(reduced), std::move(placed), pass, band.quarter, job),
-                  settings, pass.rounds, estimates, job);
-  };
   job.reach(0.4);
-  const Band band = choose_band(place(samples, estimates), least_step, most_step);
-  const double strength = refine(band);
+  const Band band = choose_band(place(samples, estimates, 0, job), least_step, most_step);
+  const double strength = fit(samples, band, pass, settings, estimates, job).strength;
   if (strength < kStrong) return band.smoothing;
   job.reach(0.7);
-  const Band finer = choose_band(place(samples, estimates), least_step,
+  const Band finer = choose_band(place(samples, estimates, 0, job), least_step,
                                  strength > kClean ? band.step / 3 : most_step);
   if (finer.step >= band.step && finer.smoothing > band.smoothing / 2) return band.smoothing;
-  refine(finer);
+  fit(samples, finer, pass, settings, estimates, job);
   return finer.smoothing;
 }
 

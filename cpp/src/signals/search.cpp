@@ -27,43 +27,55 @@ Costs prior(const Moves& moves, double spread) {
 /// So many lags are summed at once, in registers.
 constexpr int kBlock = 8;
 
-/// Fills `table` with a channel of the model at each step, from the least move of the window's
-/// first row on.
-void tabulate(const Problem& p, int channel, const Moves& moves, Costs& table) {
-  const int per_row = int(1 / moves.step), rows = int(p.model.values.rows());
-  table.resize((p.window.size() - 1) * per_row + moves.size() + kBlock);
-  const float* values = &p.model.values(0, channel);
-  const int start = p.window.first * per_row - moves.half;
-  const Cubic<float> halfway(0.5f);
-  for (int k = 0; k < table.size(); ++k) {
-    const int place = std::max(0, start + k), row = std::min(place >> (per_row - 1), rows - 1);
-    const bool between = (place & (per_row - 1)) && row > 0 && row < rows - 2;
-    table[k] = between ? halfway.inside(values + row) : values[row];
-  }
+/// Fills `table` with a channel of the model, from its row `first` on. Its ends repeat.
+void tabulate(const Problem& p, int channel, int first, Costs& table) {
+  const auto values = p.model.values.col(channel).array();
+  const Eigen::Index size = table.size(), before = std::clamp<Eigen::Index>(-first, 0, size);
+  const Eigen::Index inside =
+      std::clamp<Eigen::Index>(values.size() - first - before, 0, size - before);
+  table.head(before) = values[0];
+  std::copy_n(values.data() + first + before, inside, table.data() + before);
+  table.tail(size - before - inside) = values[values.size() - 1];
 }
 
-Costs shift_costs(const Problem& p, const Moves& moves) {
+/// The squared misfit under each whole move from -most to most, each channel's offset aside.
+Costs misfits(const Problem& p, int most) {
   using Block = Eigen::Array<float, kBlock, 1>;
-  const int size = moves.size(), per_row = int(1 / moves.step);
+  const int size = 2 * most + 1, length = p.window.size();
   std::vector<int> rows;
-  for (int r = 0; r < p.window.size(); ++r) {
+  rows.reserve(length);
+  for (int r = 0; r < length; ++r) {
     if (known(p.trial, p.window.first + r)) rows.push_back(r);
   }
   const float share = 1.f / float(std::max<std::size_t>(rows.size(), 1));
-  Costs costs = Costs::Zero(size + kBlock), table;
+  Costs costs = Costs::Zero(size + kBlock), table(length + size + kBlock);
   for (int c = 0; c < p.trial.cols(); ++c) {
-    tabulate(p, c, moves, table);
+    tabulate(p, c, p.window.first - most, table);
     const float* values = &p.trial(p.window.first, c);
     for (int k = 0; k < size; k += kBlock) {
       Block squares = Block::Zero(), sums = Block::Zero();
       for (const int r : rows) {
-        const Block miss = table.segment<kBlock>(k + r * per_row) - values[r];
+        const Block miss = table.segment<kBlock>(k + r) - values[r];
         squares += miss.square(), sums += miss;
       }
       costs.segment<kBlock>(k) += squares - share * sums.square();
     }
   }
-  return costs.head(size) / float(2 * p.noise) + prior(moves, p.spread);
+  return costs;
+}
+
+/// The misfit is as smooth as the model, so that of a half move is interpolated.
+Costs shift_costs(const Problem& p, const Moves& moves) {
+  const int most = (moves.half + 3) / 2;
+  const Costs whole = misfits(p, most);
+  const Cubic<float> halfway(0.5f);
+  Costs costs = prior(moves, p.spread);
+  for (int k = 0; k < moves.size(); ++k) {
+    const int place = 2 * most - moves.half + k;
+    const float* near = &whole[place / 2];
+    costs[k] += (place % 2 ? halfway.inside(near) : *near) * float(0.5 / p.noise);
+  }
+  return costs;
 }
 
 /// For each knot and each of its moves, the least cost of a whole chain through it. `path` gets the
@@ -72,9 +84,9 @@ std::vector<Costs> chain_costs(const Problem& p, const TimeMap& map, const Moves
                                std::vector<int>& path) {
   const int size = moves.size(), knots = map.knots();
   Eigen::ArrayXXf misfit = Eigen::ArrayXXf::Zero(size, p.window.size());
-  Costs table;
+  Costs table(p.window.size() + size);
   for (int c = 0; c < p.trial.cols(); ++c) {
-    tabulate(p, c, moves, table);
+    tabulate(p, c, p.window.first - moves.half, table);
     for (int r = 0; r < p.window.size(); ++r) {
       const float value = p.trial(p.window.first + r, c);
       if (!std::isnan(value)) misfit.col(r) += (table.segment(r, size) - value).square();
@@ -145,8 +157,8 @@ Found search(const Problem& problem, const TimeMap& map) {
     costs.emplace_back(shift_costs(problem, moves)).minCoeff(&path[0]);
   }
 
-  constexpr float kNegligible =
-      30;  // Keeps the products clear of denormal numbers, which are slow.
+  // Keeps the products clear of denormal numbers, which are slow.
+  constexpr float kNegligible = 30;
   const Costs index = Costs::LinSpaced(moves.size(), 0, float(moves.size() - 1));
   Found found{map, map, INFINITY};
   for (int k = 0; k < map.knots(); ++k) {

@@ -45,7 +45,7 @@ void advance(Trial& trial, Problem problem, const Field& field, bool scale, doub
   problem.noise = noise;
 
   TimeMap map = sharp ? found.mode : found.mean;
-  confine(map, problem.reach);
+  map.confine(problem.reach);
   for (int k = 0; sharp && k < kSteps; ++k) map = compare(problem, map, scale).next;
   const Agreement fit = compare(problem, map, scale);
 
@@ -71,23 +71,24 @@ void advance(Trial& trial, Problem problem, const Field& field, bool scale, doub
   trial.gain = gain;
 }
 
+double count_members(const std::vector<float>& weights) {
+  return double(weights.size()) - double(std::count(weights.begin(), weights.end(), 0.f));
+}
+
 /// Gives the template the members' mean timing and gain.
 void regauge(std::vector<Trial>& trials, const std::vector<float>& weights, double reach) {
   const int knots = trials[0].map.knots();
-  const double count =
-      double(std::count_if(weights.begin(), weights.end(), [](float w) { return w > 0; }));
-  TimeMap back{std::vector<double>(knots), std::vector<double>(knots)};
+  const double count = count_members(weights);
+  TimeMap back{Times::Zero(knots), Times::Zero(knots)};
   double gain = 0;
   for (std::size_t i = 0; i < trials.size(); ++i) {
     if (weights[i] == 0) continue;
     gain += trials[i].gain;
-    for (int k = 0; k < knots; ++k) {
-      back.from[k] += trials[i].map.to[k] / count, back.to[k] += trials[i].map.from[k] / count;
-    }
+    back.from += trials[i].map.to / count, back.to += trials[i].map.from / count;
   }
   for (Trial& trial : trials) {
     for (double& time : trial.map.to) time = back(time);
-    confine(trial.map, reach);
+    trial.map.confine(reach);
     trial.gain /= gain / count, trial.sheet *= float(gain / count);
   }
 }
@@ -107,12 +108,12 @@ std::vector<float> members(const std::vector<Trial>& trials, std::vector<float> 
 
 }  // namespace
 
-double settle(const Set& set, const Settings& settings, int rounds,
-              std::vector<Estimate>& estimates, Job& job) {
+Outcome settle(const Set& set, const Settings& settings, int rounds,
+               std::vector<Estimate>& estimates, Job& job) {
   const double reach = settings.reach / set.step;
   std::vector<Trial> trials;
   for (int i = 0; i < set.size(); ++i) {
-    trials.push_back({estimates[i].map.in_rows(set), set.sheets[i] / float(estimates[i].gain),
+    trials.push_back({set.in_rows(estimates[i].map), set.sheets[i] / float(estimates[i].gain),
                       estimates[i].gain});
   }
   Set moved{std::vector<Sheet>(set.size()), set.weights, set.window};
@@ -120,19 +121,19 @@ double settle(const Set& set, const Settings& settings, int rounds,
   for (int i = 0; i < set.size(); ++i) weights[i] *= estimates[i].member;
   const double work = double(set.rows()) * set.channels();
   const int knots = trials[0].map.knots();
-  double spread = reach / 2, strength = 0;
+  double spread = reach / 2;
+  Outcome outcome;
   for (int round = 0; round < rounds; ++round) {
     job.parallel_for(set.size(), work, [&](std::ptrdiff_t i) {
-      moved.sheets[i] = sample(trials[i].sheet, trials[i].map.inverse());
+      moved.sheets[i] = sample(trials[i].sheet, trials[i].map.inverse(), {0, set.rows()});
       moved.weights[i] = weights[i] * float(std::min(1.0, trials[i].gain * trials[i].gain));
     });
     const Field field(moved);
     if (!(field.steepness > 0)) break;
-    strength = field.strength;
+    outcome = {field.strength, field.energy / field.noise};
 
     // Each trial aims at the mean of the others, which come to meet it.
-    const double count =
-        double(std::count_if(weights.begin(), weights.end(), [](float w) { return w > 0; }));
+    const double count = count_members(weights);
     std::vector<TimeMap> before;
     for (const Trial& trial : trials) before.push_back(trial.map);
     job.parallel_for(set.size(), work * (8 + reach), [&](std::ptrdiff_t i) {
@@ -151,10 +152,8 @@ double settle(const Set& set, const Settings& settings, int rounds,
     for (int i = 0; i < set.size(); ++i) {
       if (weights[i] == 0) continue;
       const TimeMap& map = trials[i].map;
-      for (int k = 0; k < knots; ++k) {
-        squares += std::pow(map.to[k] - map.from[k], 2) / knots;
-        change += std::pow(map.to[k] - before[i].to[k], 2) / knots;
-      }
+      squares += (map.to - map.from).square().mean();
+      change += (map.to - before[i].to).square().mean();
       doubt += std::pow(trials[i].deviation, 2);
     }
     spread = std::max(1.0, std::sqrt((squares + doubt) / count));
@@ -168,15 +167,15 @@ double settle(const Set& set, const Settings& settings, int rounds,
     if (trial.ambiguous || trial.deviation > kVague * reach) status = Status::underconstrained;
     if (weights[i] == 0 || !(trial.score > 0)) status = Status::no_match;
     const double move = knots == 1 ? trial.map(0) : trial.move;
-    estimates[i] = {trial.map.in_time(set),
+    estimates[i] = {set.in_time(trial.map),
                     trial.gain,
                     -move * set.step,
-                    trial.deviation * set.step,
+                    trial.deviation * set.step * std::sqrt(set.optimism),
                     trial.score,
                     status,
                     weights[i] > 0};
   }
-  return strength;
+  return outcome;
 }
 
 }  // namespace congeal::signals

@@ -21,9 +21,16 @@ struct Settings {
   bool scale;
 };
 
-/// Fits each trial of a whitened set to the mean of the others, round after round. Returns the
-/// strength of their Field.
-double settle(const Set& set, const Settings& settings, int rounds,
-              std::vector<Estimate>& estimates, Job& job);
+/// How much the trials share, once they have settled.
+struct Outcome {
+  /// As in Field.
+  double strength = 0;
+  /// The template's energy over the noise's variance.
+  double clarity = 0;
+};
+
+/// Fits each trial of a whitened set to the mean of the others, round after round.
+Outcome settle(const Set& set, const Settings& settings, int rounds,
+               std::vector<Estimate>& estimates, Job& job);
 
 }  // namespace congeal::signals

@@ -1,10 +1,12 @@
-// The working form of a trial, and of its map to the template's time.
+// The working form of a trial.
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
 #include <vector>
 
-#include "kernels/kernels.hpp"
+#include "signals/time_map.hpp"
 
 namespace congeal::signals {
 
@@ -12,11 +14,6 @@ namespace congeal::signals {
 using Sheet = Eigen::MatrixXf;
 
 inline bool known(const Sheet& sheet, int row) { return !std::isnan(sheet(row, 0)); }
-
-/// The least length that the kernels take, and that holds `count` values.
-inline int whole_blocks(Eigen::Index count) {
-  return int(count + kernels::kBlock - 1) / kernels::kBlock * kernels::kBlock;
-}
 
 /// The rows [first, last).
 struct Span {
@@ -31,44 +28,57 @@ struct Set {
   std::vector<float> weights;
   Span window;
   double origin = 0, step = 1;
+  /// As in Filter, if one made these.
+  double optimism = 1;
 
   int size() const { return int(sheets.size()); }
   int rows() const { return int(sheets[0].rows()); }
   int channels() const { return int(sheets[0].cols()); }
+  /// A map between times as one between rows, and back.
+  TimeMap in_rows(const TimeMap& map) const {
+    return {(map.from - origin) / step, (map.to - origin) / step};
+  }
+  TimeMap in_time(const TimeMap& map) const {
+    return {origin + map.from * step, origin + map.to * step};
+  }
 };
 
-/// An increasing map of straight segments, from a trial's time `from` to the template's `to`. It
-/// goes straight on past its ends. With one knot it is a shift.
-struct TimeMap {
-  std::vector<double> from, to;
-
-  int knots() const { return int(from.size()); }
-  double operator()(double time) const;
-  TimeMap inverse() const { return {to, from}; }
-  /// The same map between rows of a set, and back.
-  TimeMap in_rows(const Set& set) const;
-  TimeMap in_time(const Set& set) const;
-};
-
-/// The sheet at the places map(r) for each of its rows r; NaN out of view.
-Sheet sample(const Sheet& sheet, const TimeMap& map);
-
-/// The trials brought to the template's time.
-Set aligned(const Set& set, const std::vector<TimeMap>& maps);
+/// The sheet at the places map(r) for each r of `rows`; NaN out of view.
+Sheet sample(const Sheet& sheet, const TimeMap& map, Span rows);
 
 /// Takes from each channel its mean over the known rows of a span.
 void centre(Sheet& sheet, Span rows);
 
+inline float or_zero(float value) { return value == value ? value : 0; }
+
 /// With 0 in place of what is missing.
 inline Sheet zeroed(Sheet sheet) {
-  float* values = sheet.data();
-  for (Eigen::Index i = 0; i < sheet.size(); ++i)
-    values[i] = values[i] == values[i] ? values[i] : 0;
+  std::transform(sheet.data(), sheet.data() + sheet.size(), sheet.data(), or_zero);
   return sheet;
+}
+
+/// The step from each row to the next; 0 where either is missing.
+inline Sheet slope_of(const Sheet& sheet) {
+  const auto rows = sheet.rows() - 1;
+  return zeroed(sheet.bottomRows(rows) - sheet.topRows(rows));
 }
 
 /// The sum of the products of two sheets, with the last `turn` rows of `b` moved to its start.
 float turned_product(const Sheet& a, const Sheet& b, int turn);
+
+/// Weighted sums of the rows that are known.
+struct Sums {
+  Sums(int rows, int channels)
+      : values(Sheet::Zero(rows, channels)), weights(Eigen::VectorXf::Zero(rows)) {}
+
+  /// Adds a sheet from its row `first` on.
+  void add(const Sheet& sheet, float weight, int first = 0);
+  /// NaN where there is no sample.
+  Sheet mean() const { return values.array().colwise() / weights.array(); }
+
+  Sheet values;
+  Eigen::VectorXf weights;
+};
 
 /// Over a span, the weighted means of `count` interleaved groups of the trials that are not
 /// blank, or of as many groups as there are such trials. NaN where a group has no sample.

@@ -9,13 +9,11 @@ namespace congeal {
 namespace signals {
 namespace {
 
-constexpr int kFewestSamples = 8, kMostChannels = 1024, kMostSegments = 32;
+constexpr int kFewestSamples = 8, kMostChannels = 1024;
 
 /// The identity, with its knots spread over a span of samples.
 TimeMap identity(Span span, int knots) {
-  std::vector<double> times(knots);
-  for (int k = 1; k < knots; ++k) times[k] = span.first + double(k) * span.size() / (knots - 1);
-  if (knots > 1) times[0] = span.first;
+  const Times times = Times::LinSpaced(knots, span.first, span.last);
   return {times, times};
 }
 
@@ -77,8 +75,8 @@ SignalResult congeal_signals(const Trials<T>& trials, const SignalOptions& optio
     }
     for (int t = 0; t < trials.length; ++t) result.warps.push_back(one.map(t));
     result.lags.push_back(one.lag), result.lag_errors.push_back(one.lag_error);
-    result.gains.push_back(one.gain),
-        result.scores.push_back(std::isnan(one.score) ? 0 : one.score);
+    result.gains.push_back(one.gain);
+    result.scores.push_back(std::isnan(one.score) ? 0 : one.score);
     result.status.push_back(one.status);
   }
   job.reach(1);

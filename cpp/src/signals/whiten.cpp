@@ -3,6 +3,8 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
+#include "image/product.hpp"
+
 namespace congeal::signals {
 namespace {
 
@@ -13,32 +15,29 @@ constexpr double kPastRidge = 0.01;
 constexpr double kPresentRidge = 1e-4;
 /// The least variance, where a channel's range is 1: about that of interpolation.
 constexpr double kLeastVariance = 1e-8;
+/// Smoothed samples are far from independent. With fewer than the first number of them for each
+/// unknown, a filter in time learns the trials' own noise, and holds them where they are. With the
+/// second, the ridge is as large as the variances.
+constexpr double kSamplesPerUnknown = 6, kScarce = 3;
+/// Measured on EEG and on simulated noise: the growth of Filter::optimism with the unknowns for
+/// each sample.
+constexpr double kOptimism = 10;
+/// Among more channels than this for each trial, some mixtures of mere noise have a large mean.
+constexpr int kManyChannels = 2;
 /// Partial sums. Their number is fixed, so that threads do not change the order of the sums.
 constexpr int kChunks = 4;
 
 /// Rows to a product: enough to outweigh its setup, and few enough to stay in cache.
 constexpr int kBatchRows = 256;
 
-/// Room for the left factor of `product`: whole blocks of rows, and a last column of zeros.
-Eigen::MatrixXf left_factor(Eigen::Index rows, Eigen::Index cols) {
-  return Eigen::MatrixXf::Zero(whole_blocks(rows), cols + 1);
-}
-
-/// a * b, as a network's layer with the weights a, on the pixels that are the columns of b.
-Eigen::MatrixXf product(const Eigen::MatrixXf& a, const Eigen::MatrixXf& b) {
-  Eigen::MatrixXf out(a.rows(), b.cols());
-  kernels::get().convolve({a.data(), int(b.rows()), int(a.rows()), 1, 1, false},
-                          {const_cast<float*>(b.data()), 1, int(b.cols()), 0, b.rows()},
-                          {out.data(), 1, int(b.cols()), 0, a.rows()});
-  return out;
-}
-
 /// Writes from row `top` of `out`, for each row of a span: the channels at its earlier rows, then
 /// at itself.
 void history(const Sheet& sheet, int order, int gap, Span rows, Eigen::MatrixXf& out, int top) {
   for (int k = 0; k <= order; ++k) {
-    out.block(top, k * sheet.cols(), rows.size(), sheet.cols()) =
-        sheet.middleRows(rows.first - (order - k) * gap, rows.size());
+    for (int c = 0; c < sheet.cols(); ++c) {
+      std::copy_n(&sheet(rows.first - (order - k) * gap, c), rows.size(),
+                  &out(top, k * sheet.cols() + c));
+    }
   }
 }
 
@@ -65,6 +64,19 @@ struct Moments {
     products += product(turned, past).topRows(size).cast<double>();
   }
 };
+
+/// Up to `most` mixtures of the channels, in which the `mean` is largest, and larger than `chance`
+/// is in any.
+Eigen::MatrixXf strongest(const Sheet& mean, const Sheet& chance, int most) {
+  using Solver = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXf>;
+  const Solver axes(mean.transpose() * mean);
+  const float least =
+      chance.isZero(0)
+          ? 0
+          : Solver(chance.transpose() * chance, Eigen::EigenvaluesOnly).eigenvalues().maxCoeff();
+  const int count = int((axes.eigenvalues().array() > least).count());
+  return axes.eigenvectors().rightCols(std::clamp(count, 1, most));
+}
 
 }  // namespace
 
@@ -95,23 +107,41 @@ Filter whitening(const Set& noise, int order, int gap, Job& job) {
   covariance /= count;
 
   // The fewer the samples for each unknown, the less the fit is trusted.
-  const double scarce = size * gap / count;
+  const double scarce = size * gap / count, doubt = std::pow(kScarce * scarce, 5);
   for (int k = 0; k < size; ++k) {
     const double ridge = k < size - channels ? kPastRidge : kPresentRidge;
-    covariance(k, k) += (ridge + scarce * scarce * scarce) * covariance(k, k) + kLeastVariance;
+    covariance(k, k) += (ridge + doubt) * covariance(k, k) + kLeastVariance;
   }
   // With covariance = L L', the last rows of L's inverse give what the past does not predict.
   const Eigen::MatrixXd last = Eigen::MatrixXd::Identity(size, size).rightCols(channels);
-  return {order, gap, covariance.llt().matrixU().solve(last).cast<float>()};
+  return {order, gap, covariance.llt().matrixU().solve(last).cast<float>(), 1 + kOptimism * scarce};
 }
 
-Filter strongest(Filter filter, const Sheet& mean, int most) {
-  const Sheet known = zeroed(mean);
-  const Eigen::MatrixXf products = known.transpose() * known;
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXf> axes(products);
-  const Eigen::MatrixXf kept = axes.eigenvectors().rightCols(std::min<int>(most, mean.cols()));
-  filter.weights = filter.weights * kept;
-  return filter;
+Set whitened(Set set, Set placed, int order, int gap, int channels, Job& job) {
+  const Span all{0, placed.rows()}, window = placed.window;
+  const Sheet mean = group_means(placed, 1, all)[0];
+  Sheet chance = Sheet::Zero(mean.rows(), mean.cols());
+  if (set.channels() > kManyChannels * set.size()) {
+    const std::vector<Sheet> halves = group_means(placed, 2, all);
+    chance = (halves.front() - halves.back()) / 2;
+  }
+  for (Sheet& sheet : placed.sheets) centre(sheet -= mean, window);
+  const double samples = double(set.size()) * window.size() / gap;
+  if (samples < kSamplesPerUnknown * (order + 1) * set.channels()) order = 0;
+
+  Filter filter = whitening(placed, order, gap, job);
+  const auto response = [&](const Sheet& sheet) {
+    Sheet filtered = filter(sheet).middleRows(window.first, window.size());
+    centre(filtered, {0, window.size()});
+    return zeroed(std::move(filtered));
+  };
+  filter.weights = filter.weights * strongest(response(mean), response(chance), channels);
+  job.parallel_for(set.size(), double(set.rows()) * set.channels(), [&](std::ptrdiff_t i) {
+    set.sheets[i] = filter(set.sheets[i]);
+    centre(set.sheets[i], set.window);
+  });
+  set.optimism = filter.optimism;
+  return set;
 }
 
 }  // namespace congeal::signals
