@@ -78,6 +78,15 @@ def test_a_large_class_does_not_swamp_a_small_one():
     assert uneven.score(TESTS, TRUTH) >= 0.9
 
 
+def test_an_image_is_judged_alike_in_any_company():
+    classifier = pc.OneShotClassifier().fit([*THREES[:9], *TURNED[1, :9]], [*"a" * 9, *"b" * 9])
+    images = np.concatenate([np.zeros_like(THREES[:1]), *TURNED[:3]])[:270]
+    chosen = [0, 1, 16, 255, 256, 269]
+    alone = [classifier.decision_function(images[[i]])[0] for i in chosen]
+    np.testing.assert_array_equal(classifier.decision_function(images)[chosen], alone)
+    assert (classifier.decision_function(THREES[:9])[:, 0] > -3).all()  # Each finds itself.
+
+
 def test_threads_pickling_and_later_changes_to_the_input_change_no_bit():
     images, labels = np.concatenate(TURNED[:, :5]), np.repeat(LABELS, 5)
     one, three = (pc.OneShotClassifier(workers=n).fit(images, labels) for n in (1, 3))

@@ -92,7 +92,25 @@ def test_noisy_channels(rng, model):
 def test_lag_errors_are_calibrated(rng, sigma):
     trials, lags = delayed(rng, 200)
     result = pc.congeal_signals(trials + rng.normal(0, sigma, trials.shape))
-    assert 0.7 < ((result.lags - lags) / result.lag_errors).std() < 1.4
+    assert 0.8 < ((result.lags - lags) / result.lag_errors).std() < 1.2
+
+
+def test_few_trials_of_many_channels_are_not_held_by_their_noise(rng):
+    clean, lags = delayed(rng, 30)
+    trials = clean[:, None] * rng.normal(1, 0.5, (100, 1)) + rng.normal(0, 2, (30, 100, 200))
+    result = pc.congeal_signals(trials)
+    assert (result.lags - lags).std() < 0.9
+    assert ((result.lags - lags) / result.lag_errors).std() < 1.6
+
+
+def test_faint_spikes_are_not_smoothed_away(rng):
+    misses = []
+    for _ in range(60):
+        clean, lags = delayed(rng, 10, 20, SHAPES["spike"])
+        result = pc.congeal_signals(clean + rng.normal(0, 0.25, clean.shape))
+        misses += [*(result.lags - lags - np.median(result.lags - lags))[result.ok]]
+    assert len(misses) > 100
+    assert np.mean(np.abs(misses) > 3) < 0.03
 
 
 def test_units_offsets_and_references_change_little(rng):
@@ -311,7 +329,9 @@ def test_real_eeg(rng, smoothing):
     lags = pc.congeal_signals(trials, **options).lags
     assert stats.spearmanr(lags, reactions, nan_policy="omit").statistic > 0.55
     planted, lags = signals.planted(trials, rng)
-    assert (pc.congeal_signals(planted, **options).lags - lags).std() < 0.013 * signals.RATE
+    found = pc.congeal_signals(planted, **options)
+    assert (found.lags - lags).std() < 0.013 * signals.RATE
+    assert 0.6 < ((found.lags - lags) / found.lag_errors).std() < 1.3
     assert not pc.congeal_signals(signals.noise(trials, rng), **options).lags.any()
 
 

@@ -32,6 +32,9 @@ void add_prior(System& system, const TimeMap& map, double spread) {
   }
 }
 
+/// Columns of whole vectors spare short sums their ragged ends.
+constexpr int kPacket = 4;
+
 /// The window of the trial, and the model and its slope where the map puts it. All are 0 in the
 /// rows that are not `seen`.
 struct Samples {
@@ -41,8 +44,13 @@ struct Samples {
 
 Samples gather(const Problem& p, const TimeMap& map) {
   const int rows = p.window.size(), channels = int(p.trial.cols());
-  Samples s{zeroed(p.trial.middleRows(p.window.first, rows)), Eigen::ArrayXXf::Zero(rows, channels),
-            Eigen::ArrayXXf::Zero(rows, channels), Eigen::ArrayXf::Zero(rows)};
+  const int padded = (rows + kPacket - 1) / kPacket * kPacket;
+  const auto none = Eigen::ArrayXXf::Zero(padded, channels);
+  Samples s{none, none, none, Eigen::ArrayXf::Zero(padded)};
+  for (int c = 0; c < channels; ++c) {
+    const float* from = &p.trial(p.window.first, c);
+    std::transform(from, from + rows, &s.trial(0, c), or_zero);
+  }
   const double start = p.model.seen.first + 1, end = p.model.seen.last - 2;
   for (int r = 0, run; r < rows; r += run) {
     const double place = map(p.window.first + r);
@@ -64,8 +72,9 @@ Samples gather(const Problem& p, const TimeMap& map) {
 }  // namespace
 
 Agreement compare(const Problem& p, const TimeMap& map, bool scale) {
-  const int knots = map.knots(), channels = int(p.trial.cols()), rows = p.window.size();
+  const int knots = map.knots(), channels = int(p.trial.cols());
   Samples s = gather(p, map);
+  const int rows = int(s.seen.size());
   const float count = std::max(s.seen.sum(), 1.f);
   const Eigen::ArrayXd none = Eigen::ArrayXd::Zero(channels);
   Agreement found{none, none, none, Eigen::RowVectorXf(channels), 0, 0, 0, map};

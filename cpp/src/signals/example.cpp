@@ -11,7 +11,8 @@ namespace {
 constexpr int kExamples = 3, kWitnesses = 9;
 /// The standard deviations by which a match must beat the best of a search among noise.
 constexpr double kMargin = 1.2;
-constexpr int kFewestRows = 12;
+/// The work grows as the square of the rows, so more than the second are tried only if fewer fail.
+constexpr int kFewestRows = 12, kManyRows = 1024;
 
 struct Match {
   double lag = 0, evidence = 0;
@@ -31,20 +32,24 @@ Set slopes(Set set) {
 
 /// The lag at which a trial's window is most like the example, and Fisher's z of that correlation.
 Match match(const Sheet& trial, const Sheet& example, Span window, int reach) {
-  std::vector<double> products(2 * reach + 1), energies(2 * reach + 1);
+  std::vector<double> products(2 * reach + 1);
   const Sheet mine = trial.middleRows(window.first, window.size());
-  const double energy = mine.squaredNorm();
+  // The rows of the window that the example covers at a lag.
+  const auto overlap = [&](int lag) {
+    return Span{std::max(window.first, lag), std::min(window.last, int(trial.rows()) + lag)};
+  };
   for (int lag = -reach; lag <= reach; ++lag) {
-    const int first = std::max(window.first, lag);
-    const int rows = std::min(window.last, int(trial.rows()) + lag) - first;
-    for (int c = 0; c < trial.cols() && rows > 0; ++c) {
-      const auto theirs = example.col(c).segment(first - lag, rows);
-      products[reach + lag] += trial.col(c).segment(first, rows).dot(theirs);
-      energies[reach + lag] += theirs.squaredNorm();
+    const Span rows = overlap(lag);
+    for (int c = 0; c < trial.cols() && rows.size() > 0; ++c) {
+      const auto theirs = example.col(c).segment(rows.first - lag, rows.size());
+      products[reach + lag] += trial.col(c).segment(rows.first, rows.size()).dot(theirs);
     }
   }
   const int top = int(std::max_element(products.begin(), products.end()) - products.begin());
   if (!(products[top] > 0)) return {};
+  const Span rows = overlap(top - reach);
+  const double energies = double(mine.squaredNorm()) *
+                          example.middleRows(rows.first - (top - reach), rows.size()).squaredNorm();
   double peak = products[top], lag = top - reach;
   if (top > 0 && top < 2 * reach) {
     const double tilt = (products[top + 1] - products[top - 1]) / 2;
@@ -52,7 +57,7 @@ Match match(const Sheet& trial, const Sheet& example, Span window, int reach) {
     lag += part, peak += tilt * part / 2;
   }
   const double variance = chance_variance(mine, example.middleRows(window.first, window.size()));
-  const double correlation = std::min(peak / std::sqrt(energy * energies[top]), 0.99999);
+  const double correlation = std::min(peak / std::sqrt(energies), 0.99999);
   return {lag, std::atanh(correlation) / std::sqrt(variance)};
 }
 
@@ -75,8 +80,10 @@ std::optional<std::vector<double>> lags_by_example(const Set& set, double reach,
 
   double best = 0;
   int best_step = 0, example = 0;
-  for (int step = least_step; step == least_step || step * kFewestRows <= set.window.size();
-       step *= 2) {
+  int step = least_step;
+  while (2 * step * kFewestRows <= set.window.size()) step *= 2;
+  for (; step >= least_step && (best_step == 0 || set.window.size() <= step * kManyRows);
+       step /= 2) {
     const Set coarse = slopes(reduce(few, band_of_step(step), job));
     const double chance = std::sqrt(2 * std::log(2 * rows_of(step) + 1));
     for (int e = 0; e < std::min(kExamples, count); ++e) {

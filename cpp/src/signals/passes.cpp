@@ -136,7 +136,8 @@ std::optional<double> align(const Set& samples, const Settings& settings,
     for (int i = 0; i < samples.size(); ++i) estimates[i].map.to -= (*lags)[i];
   } else if (start.evidence > kEvident) {
     for (int i = 0; i < samples.size(); ++i) estimates[i].map = start.maps[i];
-    settle(whitened(std::move(set), std::move(start.placed), kRough.order, 1, kRough.channels, job),
+    settle(whitened(std::move(set), std::move(start.placed), kRough.order, start.band.quarter,
+                    kRough.channels, job),
            settings, kRough.rounds, estimates, job);
     if (start.evidence <= kPlain)
       sharpen(samples, start.band, least_step, settings, estimates, job);

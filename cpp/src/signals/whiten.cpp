@@ -114,7 +114,8 @@ Filter whitening(const Set& noise, int order, int gap, Job& job) {
   }
   // With covariance = L L', the last rows of L's inverse give what the past does not predict.
   const Eigen::MatrixXd last = Eigen::MatrixXd::Identity(size, size).rightCols(channels);
-  return {order, gap, covariance.llt().matrixU().solve(last).cast<float>(), 1 + kOptimism * scarce};
+  return {order, gap, covariance.llt().matrixU().solve(last).cast<float>(),
+          1 + kOptimism * scarce / (1 + doubt)};
 }
 
 Set whitened(Set set, Set placed, int order, int gap, int channels, Job& job) {
