@@ -95,6 +95,15 @@ def test_lag_errors_are_calibrated(rng, sigma):
     assert 0.8 < ((result.lags - lags) / result.lag_errors).std() < 1.2
 
 
+@pytest.mark.parametrize("cycles", [1, 2, 5])
+def test_whole_cycles_in_the_window(rng, cycles):
+    trials, lags = delayed(rng, 300, 6, lambda t: np.sin(2 * np.pi * cycles * t / 100))
+    noisy = trials + rng.normal(0, 0.3, trials.shape)
+    result = pc.congeal_signals(noisy, window=(50, 150), max_shift=9)
+    assert (result.lags - lags).std() < 0.9 / cycles
+    assert 0.7 < ((result.lags - lags) / result.lag_errors).std() < 1.4
+
+
 def test_few_trials_of_many_channels_are_not_held_by_their_noise(rng):
     clean, lags = delayed(rng, 30)
     trials = clean[:, None] * rng.normal(1, 0.5, (100, 1)) + rng.normal(0, 2, (30, 100, 200))

@@ -5,6 +5,10 @@ namespace {
 
 /// The noise is measured from about this many sums, which gives it to a tenth.
 constexpr int kNoiseSums = 256;
+/// Turns are multiples of this share of the window, which no rhythm's period divides, and are no
+/// fewer than this.
+constexpr double kGolden = 0.618033989;
+constexpr int kFewestTurns = 3;
 /// No timing is taken to be surer than this, in rows.
 constexpr double kSurest = 0.003;
 /// At least this share of the template's squared slope is taken to be signal.
@@ -13,18 +17,22 @@ constexpr double kLeastTrueSlope = 0.25;
 /// A lag errs by the residual's product with the slope. The alignment has made that product 0, so
 /// it is measured with the slope turned round in the window. This holds for noise of any colour.
 /// `present` is the residuals' weight in each row, less that which their mean took.
-double noise_along(const Sheet& slope, const std::vector<Sheet>& residuals, const Sheet& present) {
+double noise_along(const Sheet& slope, const std::vector<Sheet>& residuals,
+                   const Eigen::VectorXf& present) {
   const int rows = int(slope.rows());
-  const int turns = std::min(rows - 1, 1 + kNoiseSums / int(residuals.size()));
-  const Sheet steep = slope.rowwise().squaredNorm();
+  const int turns =
+      std::min(rows - 1, std::max(kFewestTurns, 1 + kNoiseSums / int(residuals.size())));
   double squares = 0, exposure = 0;
   for (int turn = 1; turn <= turns; ++turn) {
-    const int by = turn * rows / (turns + 1);
+    const int by = int(std::fmod(turn * kGolden, 1) * rows);
+    // In so far as the turned slope is still the slope, it would see misalignment and not noise.
+    const float likeness = turned_product(slope, slope, by) / slope.squaredNorm();
+    Sheet probe = -likeness * slope;
+    probe.topRows(by) += slope.bottomRows(by),
+        probe.bottomRows(rows - by) += slope.topRows(rows - by);
     for (const Sheet& residual : residuals)
-      squares += std::pow(turned_product(residual, slope, by), 2);
-    // A turned slope sees no noise in missing rows, nor in so far as it is still the slope.
-    const double likeness = turned_product(slope, slope, by) / steep.sum();
-    exposure += turned_product(present, steep, by) * (1 - likeness * likeness);
+      squares += std::pow(residual.cwiseProduct(probe).sum(), 2);
+    exposure += present.dot(probe.rowwise().squaredNorm());
   }
   return squares / exposure;
 }
@@ -72,7 +80,7 @@ Field::Field(const Set& aligned) : aligned_(aligned), sums_(aligned.rows(), alig
     slope.col(c) *= float(trust[c]);
   }
   steepness = slope.squaredNorm();
-  const Sheet present = sums_.weights.segment(first, rows) * float(free / total);
+  const Eigen::VectorXf present = sums_.weights.segment(first, rows) * float(free / total);
   noise = noise_along(slope, residuals, present);
   // The part of the slope that is the mean's own noise moves a lag, but does not hold it.
   noise *= steepness / std::max(true_steepness, kLeastTrueSlope * steepness);

@@ -15,10 +15,11 @@ constexpr double kPastRidge = 0.01;
 constexpr double kPresentRidge = 1e-4;
 /// The least variance, where a channel's range is 1: about that of interpolation.
 constexpr double kLeastVariance = 1e-8;
-/// Smoothed samples are far from independent. With fewer than the first number of them for each
-/// unknown, a filter in time learns the trials' own noise, and holds them where they are. With the
-/// second, the ridge is as large as the variances.
-constexpr double kSamplesPerUnknown = 6, kScarce = 3;
+/// Smoothed samples are far from independent. With fewer than this for each unknown, a filter in
+/// time learns the trials' own noise, and holds them where they are.
+constexpr double kSamplesPerUnknown = 6;
+/// With this many, the ridge is as large as the variances.
+constexpr double kScarce = 3;
 /// Measured on EEG and on simulated noise: the growth of Filter::optimism with the unknowns for
 /// each sample.
 constexpr double kOptimism = 10;
