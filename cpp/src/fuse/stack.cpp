@@ -15,15 +15,13 @@ constexpr int kBandPixels = 1 << 12;
 // More would only refine an estimate that is already good to a tenth.
 constexpr std::size_t kMostNoiseImages = 4;
 
-Image blank(const Shape& shape) { return {{shape, Matrix::Identity()}, 1, false}; }
-
 }  // namespace
 
 Halved::Halved(const Stack& stack, int times, Job& job) : Stack(stack), images_(layers.size()) {
   job.parallel_for(layers.size(), double(size()), [&](std::size_t i) {
     const ImageView view(layers[i].pixels, Grid(shape[0], shape[1], shape[2]));
     images_[i] = read(view, {}, {shape, Matrix::Identity()}, {{}, shape}, {Tone{}});
-    for (int k = 0; k < times; ++k) images_[i] = halve(images_[i], {1, 2, 2});
+    for (int k = 0; k < times; ++k) images_[i] = halve(images_[i], kInPlane);
     layers[i].pixels = images_[i].channel(0);
   });
   shape = images_[0].lattice.shape;
@@ -80,12 +78,27 @@ Image Merged::energy() const {
 }
 
 Image Merged::variance() const {
-  const Shape steps{1, 2, 2};
   Image full = energy();
-  const Image thinned = blur(halve(halve(full, steps), steps), Point(0, 2, 2));
+  const Image thinned = blur(halve(halve(full, kInPlane), kInPlane), Point(0, 2, 2));
   values(full) = 0;
   add_stretched(thinned, 4, full);
   return full;
+}
+
+Image slopes(const Image& image, int axis) {
+  const Shape& shape = image.lattice.shape;
+  std::ptrdiff_t step = 1;
+  for (int a = 2; a > axis; --a) step *= shape[a];
+  const std::ptrdiff_t span = step * shape[axis], inner = span - step;
+  Image out(image.lattice, 1, false);
+  for (std::ptrdiff_t at = 0; at < image.size(); at += span) {
+    const auto from = values(image).segment(at, span);
+    auto to = values(out).segment(at, span);
+    to.tail(step) = 0;
+    to.head(inner) = (from.tail(inner) - from.head(inner)) / 2;
+    to.tail(inner) += (from.tail(inner) - from.head(inner)) / 2;
+  }
+  return out;
 }
 
 void add_stretched(const Image& thinned, int step, Image& image) {
@@ -105,8 +118,7 @@ void add_stretched(const Image& thinned, int step, Image& image) {
 }
 
 Image smooth_widely(const Image& image) {
-  const Shape steps{1, 2, 2};
-  return blur(halve(halve(halve(image, steps), steps), steps), Point(0, 2, 2));
+  return blur(halve(halve(halve(image, kInPlane), kInPlane), kInPlane), Point(0, 2, 2));
 }
 
 }  // namespace congeal

@@ -21,17 +21,22 @@ void add_frame(const float* frame, float weight, ptrdiff_t size, const Running& 
 }
 
 void average_alike(const Neighbourhood& near, const float* sharpness, int size, float* out) {
-  constexpr int kAbreast = 2;
+  constexpr int kAbreast = 2, kTraits = Neighbourhood::kTraits;
   for (int x = 0; x < size; x += kAbreast * kLanes) {
-    Floats own[kAbreast], sharp[kAbreast], sums[kAbreast]{}, weights[kAbreast]{};
+    Floats own[kAbreast][kTraits], sharp[kAbreast], sums[kAbreast]{}, weights[kAbreast]{};
     for (int j = 0; j < kAbreast; ++j) {
-      own[j] = load(near.guide + x + j * kLanes), sharp[j] = load(sharpness + x + j * kLanes);
+      sharp[j] = load(sharpness + x + j * kLanes);
+      for (int t = 0; t < kTraits; ++t) own[j][t] = load(near.traits[t] + x + j * kLanes);
     }
     for (int k = 0; k < near.count; ++k) {
       for (int j = 0; j < kAbreast; ++j) {
         const ptrdiff_t at = x + j * kLanes + near.offsets[k];
-        const Floats d = load(near.guide + at) - own[j];
-        Floats weight = max(1 - d * d * sharp[j], Floats{});
+        Floats square{};
+        for (int t = 0; t < kTraits; ++t) {
+          const Floats d = load(near.traits[t] + at) - own[j][t];
+          square += d * d;
+        }
+        Floats weight = max(1 - square * sharp[j], Floats{});
         weight *= weight, weight *= weight;
         sums[j] += weight * load(near.values + at), weights[j] += weight;
       }
@@ -42,16 +47,20 @@ void average_alike(const Neighbourhood& near, const float* sharpness, int size, 
   }
 }
 
-void relax(const float* row, const float* const* beside, int rows, const float* data,
-           const float* a, int size, int parity, float* out) {
+void relax(const Stencil& at, const float* data, int size, int parity, float* out) {
   constexpr float kOverRelaxation = 1.5f;
-  const float share = 1.0f / (rows + 2);
+  const Stencil stencil = at;  // Stores cannot alias a copy.
+  const float* row = stencil.row;
   for (int x = 0; x < size; x += kLanes) {
     const Ints col = convert_lanes<Ints>(iota()) + x;
-    const Floats own = load(row + x), weight = load(a + x);
-    Floats sum = (col > 0 ? load(row + x - 1) : own) + (col < size - 1 ? load(row + x + 1) : own);
-    for (int k = 0; k < rows; ++k) sum += load(beside[k] + x);
-    const Floats wanted = (weight * load(data + x) + share * sum) / (1 + weight);
+    const Floats own = load(row + x), datum = load(data + x);
+    const Floats sides =
+        (col > 0 ? load(row + x - 1) : own) + (col < size - 1 ? load(row + x + 1) : own);
+    Floats wanted = datum + load(stencil.pulls[0] + x) * (sides - 2 * datum);
+    for (int a = 1; a < stencil.axes; ++a) {
+      const Floats pair = load(stencil.beside[2 * a - 2] + x) + load(stencil.beside[2 * a - 1] + x);
+      wanted += load(stencil.pulls[a] + x) * (pair - 2 * datum);
+    }
     store(out + x, (col & 1) == parity ? own + kOverRelaxation * (wanted - own) : own, size - x);
   }
 }

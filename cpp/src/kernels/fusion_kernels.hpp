@@ -28,9 +28,21 @@ struct Running {
 
 /// Rows of images that have a margin, for `average_alike`.
 struct Neighbourhood {
-  const float *values, *guide;
+  static constexpr int kTraits = 3;
+  const float* values;
+  const float* traits[kTraits];   ///< By which pixels are compared.
   const std::ptrdiff_t* offsets;  ///< To the neighbours.
   int count;
+};
+
+/// A row of an image, for `relax`.
+struct Stencil {
+  const float* row;
+  /// The adjacent rows in its plane, then those in the adjacent planes.
+  const float* beside[4];
+  /// Along the row, and towards each pair of `beside`.
+  const float* pulls[3];
+  int axes;
 };
 
 struct FusionKernels {
@@ -49,13 +61,12 @@ struct FusionKernels {
   void (*filter_group)(const Blocks&, const float* image, const float* pilot, std::ptrdiff_t at,
                        const float* variance, const Estimates&);
   /// out = the mean of the neighbours' values, each weighted by (1 - d^2 * sharpness)^4 where that
-  /// is positive, d being how far its guide is from the pixel's own.
+  /// is positive, d being how far its traits are from the pixel's own.
   void (*average_alike)(const Neighbourhood&, const float* sharpness, int size, float* out);
 
-  /// Half a red-black sweep, over one row, towards s = (a * data + the neighbours' mean) / (1 + a).
-  /// `beside` are the 2 or 4 adjacent rows; columns of this `parity` change.
-  void (*relax)(const float* row, const float* const* beside, int rows, const float* data,
-                const float* a, int size, int parity, float* out);
+  /// Half a red-black sweep, over one row, towards s = data + the sum over the axes of
+  /// pull * (the two neighbours - 2 data). Columns of this `parity` change.
+  void (*relax)(const Stencil&, const float* data, int size, int parity, float* out);
 };
 
 const FusionKernels& fusion();

@@ -34,35 +34,35 @@ void synthesise(const Blocks& blocks, float* spectrum, float weight, ptrdiff_t a
   }
 }
 
-/// Multiplies `count` spectra by gain(index, variance), but keeps the very first coefficient, the
-/// mean. Returns the variance of the noise that is left.
-template <int Depth, class Gain>
-float shrink(float* spectra, int count, const float* variance, Gain gain) {
+/// Sets each coefficient of `count` spectra to shrunk(index, gain(index, variance)), but keeps the
+/// very first, the mean. Returns the variance of the noise that is left.
+template <int Depth, class Gain, class Shrunk>
+float shrink(float* spectra, int count, const float* variance, Gain gain, Shrunk shrunk) {
   constexpr int kSize = Depth * kTile;
   Floats left{};
   for (int i = 0; i < count * kSize; i += kLanes) {
     const Floats v = load(variance + i % kSize);
     const Floats g = i ? gain(i, v) : iota() == 0 ? all<Floats>(1.0f) : gain(i, v);
-    store(spectra + i, g * load(spectra + i));
+    store(spectra + i, shrunk(i, g));
     left += g * g * v;
   }
   return sum_lanes(left);
 }
 
-/// The kGroup places, near `at` and starting with it, whose blocks differ least from the one there.
+constexpr int kSpan = 2 * kSearch, kPlaces = kSpan * kSpan;
+
+/// The squared distances from the block at `at` to those at kSpan x kSpan places around it.
 template <int Depth>
-void find_alike(const Blocks& blocks, const float* image, ptrdiff_t at, ptrdiff_t* places) {
-  constexpr int kSpan = 2 * kSearch, kPlaces = kSpan * kSpan, kAbreast = 8;
-  const ptrdiff_t stride = blocks.row_stride, corner = at - kSearch * stride - kSearch;
-  // Each distance holds its place in its last bits, so that all differ.
-  alignas(64) float keys[kPlaces];
+void compare_blocks(const Blocks& blocks, const float* image, ptrdiff_t at, float* distances) {
+  constexpr int kAbreast = 8;
+  const ptrdiff_t stride = blocks.row_stride;
   for (int dx = 0; dx < kSpan; dx += kLanes) {
     for (int dy = 0; dy < kSpan; dy += kAbreast) {
       Floats sums[kAbreast]{};
       for (int z = 0; z < Depth; ++z) {
         for (int x = z; x < kSide; x += Depth) {  // So many pixels are enough in a volume too.
           const float* own = image + at + z * blocks.plane_stride + x;
-          const float* others = own + (corner - at) + dy * stride + dx;
+          const float* others = own + (dy - kSearch) * stride + dx - kSearch;
           Floats column[kSide + kAbreast - 1];
           for (int y = 0; y < kSide + kAbreast - 1; ++y) column[y] = load(others + y * stride);
           for (int y = 0; y < kSide; ++y) {
@@ -73,27 +73,45 @@ void find_alike(const Blocks& blocks, const float* image, ptrdiff_t at, ptrdiff_
           }
         }
       }
-      for (int k = 0; k < kAbreast; ++k) {
-        const int first = (dy + k) * kSpan + dx;
-        const Floats distance = min(sums[k] + 1e-20f, all<Floats>(1e30f));
-        store(keys + first,
-              (load<Ints>(&distance) & -kPlaces) | (convert_lanes<Ints>(iota()) + first));
-      }
+      for (int k = 0; k < kAbreast; ++k)
+        store(distances + (dy + k) * kSpan + dx, min(sums[k] + 1e-20f, all<Floats>(1e30f)));
     }
   }
-  keys[kSearch * kSpan + kSearch] = 0;
+}
+
+/// The kGroup places, near `at` and starting with it, whose blocks differ least from the one there.
+/// Blocks that overlap share their noise, so each choice adds up to `penalty` to those around it.
+template <int Depth>
+void find_alike(const Blocks& blocks, const float* image, ptrdiff_t at, float penalty,
+                ptrdiff_t* places) {
+  constexpr int kNear = 4;
+  constexpr float kTaken = 2e30f;
+  alignas(64) float distances[kPlaces];
+  compare_blocks<Depth>(blocks, image, at, distances);
   places[0] = at;
-  float last = 0;
-  for (int k = 1; k < kGroup; ++k) {
-    const Floats far = all<Floats>(2e30f);
+  for (int k = 1, row = kSearch, col = kSearch; k < kGroup; ++k) {
+    for (int x = 0; x < kSpan; x += kLanes) {
+      const Floats apart = abs_lanes(iota() + float(x - col));
+      const Floats added = penalty * max(1 - apart / kNear, Floats{});
+      for (int y = max(row - kNear + 1, 0); y < min(row + kNear, kSpan); ++y) {
+        float* some = distances + y * kSpan + x;
+        const float down = fabsf(float(y - row));
+        store(some,
+              apart + down == 0 ? all<Floats>(kTaken) : load(some) + added * (1 - down / kNear));
+      }
+    }
+    // Each distance holds its place in its last bits, so that the least tells where it is.
+    const Floats far = all<Floats>(kTaken);
     Floats least[4] = {far, far, far, far};
     for (int i = 0; i < kPlaces / kLanes; ++i) {
-      const Floats key = load(keys + i * kLanes);
-      least[i % 4] = min(least[i % 4], key > last ? key : far);
+      const Ints key = (load<Ints>(distances + i * kLanes) & -kPlaces) |
+                       (convert_lanes<Ints>(iota()) + i * kLanes);
+      least[i % 4] = min(least[i % 4], load(&key));
     }
-    last = min_lanes(min(min(least[0], least[1]), min(least[2], least[3])));
-    const int place = load<int>(&last) % kPlaces;
-    places[k] = corner + place / kSpan * stride + place % kSpan;
+    const float best = min_lanes(min(min(least[0], least[1]), min(least[2], least[3])));
+    const int place = load<int>(&best) & (kPlaces - 1);
+    row = place / kSpan, col = place % kSpan;
+    places[k] = at + (row - kSearch) * blocks.row_stride + col - kSearch;
   }
 }
 
@@ -117,20 +135,39 @@ void threshold_block(const Blocks& blocks, const float* image, ptrdiff_t at, con
   with_depth(blocks, [&](auto depth) {
     alignas(64) float spectrum[depth() * kTile];
     analyse<depth()>(blocks, image + at, spectrum);
-    const float left = shrink<depth()>(spectrum, 1, variance, [&](int i, Floats v) {
+    const auto gain = [&](int i, Floats v) {
       const Floats c = load(spectrum + i);
       return clamp(c * c / (threshold * v) - 0.5f, Floats{}, all<Floats>(1.0f));
-    });
+    };
+    const float left = shrink<depth()>(spectrum, 1, variance, gain,
+                                       [&](int i, Floats g) { return g * load(spectrum + i); });
     synthesise<depth()>(blocks, spectrum, 1 / (left * left), at, to);
   });
 }
 
 void filter_group(const Blocks& blocks, const float* image, const float* pilot, ptrdiff_t at,
                   const float* variance, const Estimates& to) {
+  // The penalty on overlap, in units of the variance.
+  constexpr float kOverlap = 6;
+  // Where the noise's spectrum peaks, nearby blocks share their noise, and it passes for signal. So
+  // the variance there counts up to this many times.
+  constexpr float kMostShared = 2.5f;
+  // The pilot has lost faint detail, so the image has this share in the expected coefficient. And a
+  // Wiener gain is too timid where that is near the noise, so such coefficients lose more.
+  constexpr float kOwnShare = 0.08f, kFirmer = 0.22f;
   with_depth(blocks, [&](auto depth) {
     constexpr int kSize = depth() * kTile;
+    Floats sum{};
+    for (int i = 0; i < kSize; i += kLanes) sum += load(variance + i);
+    const float usual = sum_lanes(sum) / kSize;
+    alignas(64) float shared[kSize];
+    for (int i = 0; i < kSize; i += kLanes) {
+      const Floats v = load(variance + i);
+      store(shared + i, v * min(sqrt_lanes(v * (1 / usual)), all<Floats>(kMostShared)));
+    }
+
     ptrdiff_t places[kGroup];
-    find_alike<depth()>(blocks, pilot, at, places);
+    find_alike<depth()>(blocks, pilot, at, kOverlap * usual, places);
     alignas(64) float spectra[kGroup * kSize], expected[kGroup * kSize];
     for (int k = 0; k < kGroup; ++k) {
       analyse<depth()>(blocks, image + places[k], spectra + k * kSize);
@@ -138,22 +175,16 @@ void filter_group(const Blocks& blocks, const float* image, const float* pilot, 
     }
     transform_across<kGroup, false>(spectra, kSize);
     transform_across<kGroup, false>(expected, kSize);
-    // Where the noise's spectrum peaks, nearby blocks share their noise, and it passes for signal.
-    constexpr float kMostShared = 1.3f;  // More blurs real MR, whose noise is coarse.
-    alignas(64) float shared[kSize];
-    Floats sum{};
-    for (int i = 0; i < kSize; i += kLanes) sum += load(variance + i);
-    for (int i = 0; i < kSize; i += kLanes) {
-      const Floats v = load(variance + i), excess = sqrt_lanes(v * (kSize / sum_lanes(sum)));
-      store(shared + i, v * min(excess, all<Floats>(kMostShared)));
-    }
-    const float left = shrink<depth()>(spectra, kGroup, shared, [&](int i, Floats v) {
-      const Floats c = load(expected + i);
+    const auto gain = [&](int i, Floats v) {
+      const Floats c = (1 - kOwnShare) * load(expected + i) + kOwnShare * load(spectra + i);
       return 1 - v / (c * c + v);
+    };
+    const float left = shrink<depth()>(spectra, kGroup, shared, gain, [&](int i, Floats g) {
+      return g * load(spectra + i) - kFirmer * (1 - g) * load(expected + i);
     });
     transform_across<kGroup, true>(spectra, kSize);
     for (int k = 0; k < kGroup; ++k) {
-      synthesise<depth()>(blocks, spectra + k * kSize, 1 / left, places[k], to);
+      synthesise<depth()>(blocks, spectra + k * kSize, 1 / sqrtf(left), places[k], to);
     }
   });
 }
