@@ -55,6 +55,14 @@ def test_the_independence_term_and_its_window_matter(rng):
     assert score(frames, method="independence", window=3) < on
 
 
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_independence_smooths_along_edges_and_not_across(axis, rng):
+    clean = 100.0 * (np.indices((24, 24, 24))[axis] // 2 % 2)
+    frames = noise.white(clean, 3, rng)
+    image = pc.compound(frames, method="independence", align=None).image
+    assert psnr(image, clean) > psnr(frames.mean(0), clean) + 2
+
+
 def test_frames_at_rest_are_not_resampled(rng):
     frames = noise.white(CLEAN, 5, rng)
     result = pc.compound(frames, method="mean", reject=False)
@@ -127,6 +135,21 @@ def test_a_thing_in_one_frame_leaves_no_ghost(count, which, place, rng):
     assert kept[place].mean() > 60 / count
 
 
+def test_of_two_frames_the_detailed_one_is_not_blamed_for_a_plain_intruder(rng):
+    clean = CLEAN + 150 * ndimage.gaussian_filter(rng.normal(size=CLEAN.shape), 2)
+    gains = []
+    for _ in range(30):
+        top, left = rng.integers(15, 75, 2)
+        place = np.s_[top : top + 30, left : left + 40]
+        frames = np.array([clean, clean])
+        frames[rng.integers(2)][place] = rng.uniform(40, 200)
+        frames += rng.normal(0, 4, frames.shape)
+        image = pc.compound(frames, method="mean", align=None).image
+        gains.append(psnr(image[place], clean[place]) - psnr(frames.mean(0)[place], clean[place]))
+    assert np.count_nonzero(np.less(gains, -3)) <= 7  # A coin would give 15.
+    assert np.mean(gains) > 0
+
+
 @pytest.mark.parametrize("count", [2, 5])
 def test_stars_keep_their_flux(count, rng):
     sky = np.zeros((128, 160))
@@ -140,6 +163,13 @@ def test_stars_keep_their_flux(count, rng):
         result = pc.compound(frames, method=method)
         assert not result.speckle
         np.testing.assert_allclose(fluxes(result.image), fluxes(frames.mean(0)), 0.02, tolerance)
+
+
+def test_a_bright_point_does_not_blur_its_surroundings(rng):
+    frames = noise.white(CLEAN, 3, rng)
+    points = np.zeros(CLEAN.shape)
+    points[12::24, 12::24] = 1e5
+    assert score(frames + points, CLEAN + points) > score(frames) - 1.5
 
 
 @pytest.mark.parametrize("amplified", [False, True])

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "image/filter.hpp"
+#include "image/values.hpp"
 
 namespace congeal::blending {
 namespace {
@@ -54,7 +55,7 @@ Image find_mix(const std::vector<Layer>& layers, int index, const Cells& cells,
   const bool untouched =
       std::all_of(layer.gains.begin(), layer.gains.end(), [](double gain) { return gain == 1; });
   Image mix(layer.means.lattice, channels + 1, false);
-  std::fill_n(mix.channel(0), mix.size(), 0.0f);
+  values(mix) = 0;
   // Until the end, the last channel marks the pins. An image that its gains leave as it is gets
   // pins of 0 on and around its lone pixels, since interpolation carries an offset a cell further.
   float* const last = mix.channel(channels);

@@ -8,6 +8,7 @@
 
 #include "core/median.hpp"
 #include "image/filter.hpp"
+#include "image/values.hpp"
 
 namespace congeal::blending {
 namespace {
@@ -56,7 +57,7 @@ class Claims {
 // How far the layers differ around each cell: 1 if not at all, 2 if as much as noise.
 Image dispute(const std::vector<Layer>& layers, const Cells& cells, const Seams& seams) {
   Image spread(cells.lattice(), 1, false);
-  std::fill_n(spread.channel(0), cells.size(), 0.0f);
+  values(spread) = 0;
   for (int c = 0; c < layers[0].means.channels; ++c) {
     std::vector<float> low(cells.size(), INFINITY), high(cells.size(), -INFINITY);
     for (const Layer& layer : layers) {

@@ -15,8 +15,9 @@ constexpr int kReach = 12;
 constexpr float kSlopeWeight = 1.15f;
 // The guide's errors grow with the noise, and with the detail within so many pixels. Pixels are
 // alike up to a squared distance of kLikeness * sqrt(variance * (kFlat * variance + detail)).
+// More detail than kMostDetail times the variance adds nothing, or a star would blur its vicinity.
 constexpr double kDetailBlur = 3;
-constexpr float kLikeness = 5.3f, kFlat = 0.03f;
+constexpr float kLikeness = 5.3f, kFlat = 0.03f, kMostDetail = 20;
 // What is averaged has this share of what the guide removed. The average errs in other ways than
 // the guide does, so a mixture betters both.
 constexpr float kRestored = 0.5f, kTrust = 0.6f;
@@ -66,7 +67,8 @@ void average_alike(Image& mean, const Image& guide, const Image& variance, float
       const auto noise = row(variance) / (sigma * sigma);
       Buffer sharpness(shape[2]);
       Eigen::ArrayXf::Map(sharpness.data(), shape[2]) =
-          1 / (kLikeness * (noise * (kFlat * noise + row(detail))).sqrt() + kLeastVariance);
+          1 / (kLikeness * (noise * (kFlat * noise + row(detail).min(kMostDetail * noise))).sqrt() +
+               kLeastVariance);
       kernels::fusion().average_alike(
           {averaged.data() + from,
            {traits[0].data() + from, traits[1].data() + from, traits[2].data() + from},

@@ -9,6 +9,7 @@
 #include "fuse/colour.hpp"
 #include "fuse/independence.hpp"
 #include "fuse/motion.hpp"
+#include "fuse/move.hpp"
 #include "fuse/outliers.hpp"
 #include "fuse/speckle.hpp"
 #include "fuse/spectral.hpp"
@@ -71,33 +72,6 @@ std::vector<Stack> stack_frames(std::vector<Image>& frames, const std::vector<St
     }
   }
   return stacks;
-}
-
-// What one channel shows of an object is left out of all, or it would leave a coloured ghost.
-void reject(const std::vector<Stack>& stacks, std::vector<Image>& frames,
-            const Tolerance& tolerance, Job& job, std::vector<double>& shares) {
-  std::vector<Rejected> objects;
-  for (const Stack& stack : stacks) {
-    if (stack.layers.size() < 2) continue;
-    for (Rejected& object : reject_outliers(stack, tolerance, shares, job))
-      objects.push_back(std::move(object));
-  }
-  for (const Rejected& object : objects) {
-    for (std::size_t c = 0; c < stacks.size(); ++c) {
-      float* pixels = frames[object.frame].channel(int(c));
-      for (const std::ptrdiff_t p : object.pixels) {
-        const auto stands_in = [&](auto& layer) {
-          return layer.pixels != pixels && !std::isnan(layer.pixels[p]);
-        };
-        if (std::isnan(pixels[p]) ||
-            std::none_of(stacks[c].layers.begin(), stacks[c].layers.end(), stands_in))
-          continue;
-        pixels[p] = NAN;
-        shares[object.frame] += 1;
-      }
-    }
-  }
-  for (double& share : shares) share /= double(stacks[0].size()) * stacks.size();
 }
 
 // `variances` are the channels' own, and are used up.
@@ -184,7 +158,7 @@ CompoundResult compound(const std::vector<ImageView>& views, const CompoundOptio
   if (options.reject) {
     const Tolerance tolerance{kLeastQuanta * float(median(quanta)),
                               result.speckle ? kSpeckleContrast : 1};
-    reject(stacks, frames, tolerance, job, result.rejected);
+    result.rejected = reject_outliers(stacks, frames, tolerance, job);
   }
 
   std::vector<Merged> channels;

@@ -4,9 +4,8 @@
 #include <cmath>
 
 #include "core/median.hpp"
+#include "fuse/move.hpp"
 #include "fuse/preview.hpp"
-#include "image/filter.hpp"
-#include "image/margins.hpp"
 #include "joint/together.hpp"
 #include "sensor/pattern.hpp"
 
@@ -143,26 +142,6 @@ Matrix common_pose(const std::vector<Move>& motions, const std::vector<ImageView
   return whole == count ? whole_shift(sum / count) : Matrix(sum / count);
 }
 
-// Uses the frame up.
-Image resampled(Image& frame, const Matrix& map, const Shape& shape) {
-  Image moved({shape, Matrix::Identity()}, frame.channels, true);
-  if (map == whole_shift(map)) {
-    for (int c = 0; c < frame.channels; ++c) sample(frame, c, map, shape, NAN, moved.channel(c));
-    return moved;
-  }
-  // A missing pixel takes with it only those that linear interpolation would draw from it.
-  Eigen::ArrayXf holes(frame.has_missing ? moved.size() : 0);
-  for (int c = 0; c < frame.channels && frame.has_missing; ++c) {
-    sample(frame, c, map, shape, 0, holes.data() + c * volume(shape));
-    fill_missing(frame.channel(c), frame.lattice.shape);
-  }
-  frame.has_missing = false;
-  const Image spline = spline_coefficients(frame);
-  for (int c = 0; c < frame.channels; ++c) sample_spline(spline, c, map, shape, moved.channel(c));
-  Eigen::ArrayXf::Map(moved.channel(0), holes.size()) += 0 * holes;
-  return moved;
-}
-
 }  // namespace
 
 void find_motion(const std::vector<ImageView>& views, const std::vector<Image>& frames,
@@ -196,27 +175,27 @@ void find_motion(const std::vector<ImageView>& views, const std::vector<Image>& 
     }
     return held == std::ptrdiff_t(views.size());
   };
-  const auto moved = [&] {
+  const auto beyond = [&](std::optional<Model> model) {
     return std::any_of(motions.begin(), motions.end(),
-                       [](const Move& motion) { return motion.model; });
+                       [&](const Move& motion) { return motion.model > model; });
   };
 
-  // The previews are enough to show that nothing has moved. A scene may fix a shift but no more.
-  if (!attempt(small, previews[0].zoom(), richest) || moved()) {
-    --held;  // A fit at full size wins a tie.
-    const bool all_hold = attempt(large, Matrix::Identity(), richest);
-    // Shifts are found more precisely when nothing else is free.
-    const bool only_shifts = std::none_of(motions.begin(), motions.end(), [](const Move& motion) {
-      return motion.model > Model::translation;
-    });
-    if (!options.model && (!all_hold || only_shifts)) {
+  // The previews are enough to show that frames have not moved, or have only shifted.
+  bool all_hold = attempt(small, previews[0].zoom(), richest);
+  if (!all_hold || beyond(std::nullopt)) {
+    if (options.model || !all_hold || beyond(Model::translation)) {
+      --held;  // A fit at full size wins a tie.
+      all_hold = attempt(large, Matrix::Identity(), richest);
+    }
+    // A scene may fix a shift but no more, and shifts are most precise when nothing else is free.
+    if (!options.model && (!all_hold || !beyond(Model::translation))) {
       held -= all_hold;
       attempt(large, Matrix::Identity(), Model::translation);
     }
   }
 
   double worst = 0;
-  const bool still = !moved();
+  const bool still = !beyond(std::nullopt);
   for (const Move& motion : motions) {
     if (motion.status == Status::ok && still) worst = std::max(worst, motion.misfit);
   }
@@ -227,24 +206,6 @@ void find_motion(const std::vector<ImageView>& views, const std::vector<Image>& 
     result.transforms[i] = to_transform(to_result * motions[i].matrix, dims);
     result.model = std::max(result.model, motions[i].model);
   }
-}
-
-void move_frame(Image& frame, std::vector<Spike>& spikes, const Transform& transform,
-                const Shape& shape) {
-  const Matrix forward = to_matrix(transform), map = forward.inverse();
-  const Shape from = frame.lattice.shape;
-  if (map != Matrix::Identity() || shape != from) frame = resampled(frame, map, shape);
-  std::vector<Spike> moved;
-  for (const auto& [index, height] : spikes) {
-    const std::ptrdiff_t line = index / from[2], plane = line / from[1];
-    const Point at(double(plane % from[0]), double(line % from[1]), double(index % from[2]));
-    const Eigen::Array3d to = map_point(forward, at).array().round();
-    if ((to >= 0 && to < to_point(shape).array()).all()) {
-      const double planes = double(plane / from[0]) * shape[0] + to[0];
-      moved.push_back({std::ptrdiff_t((planes * shape[1] + to[1]) * shape[2] + to[2]), height});
-    }
-  }
-  spikes = std::move(moved);
 }
 
 }  // namespace congeal

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/median.hpp"
+#include "fuse/maps.hpp"
 #include "image/filter.hpp"
 #include "image/margins.hpp"
 
@@ -20,18 +21,17 @@ constexpr int kRun = 16;
 }  // namespace
 
 Preview::Preview(const Image& frame) {
-  const Image half = halve(frame, {1, 2, 2});
+  const Image half = halve(frame, kInPlane);
   grey_ = Image(half.lattice, 1, false);
-  auto grey = Eigen::ArrayXf::Map(grey_.channel(0), grey_.size());
+  auto grey = values(grey_);
   grey = 0;
   for (int c = 0; c < half.channels; ++c) grey += Eigen::ArrayXf::Map(half.channel(c), grey.size());
   tone_ = standard_tones(grey_)[0];
   if (half.has_missing) {  // A stand-in would not move with the scene.
-    Image filled = read(grey_.view(), {}, half.lattice, {{}, half.lattice.shape}, {Tone{}});
+    Image filled = image_of(half.lattice, grey);
     fill_missing(filled.channel(0), half.lattice.shape);
-    filled.has_missing = false;
     spline_ = spline_coefficients(filled);
-    Eigen::ArrayXf::Map(spline_.channel(0), grey.size()) += 0 * grey;
+    values(spline_) += 0 * grey;
   } else {
     spline_ = spline_coefficients(grey_);
   }

@@ -30,9 +30,4 @@ bool fits_better(const Eigen::ArrayXf& residuals, const Eigen::ArrayXf& than, do
 /// at each, so that it tells over how much of the view two scenes differ.
 double mismatch(const Eigen::ArrayXf& residuals);
 
-/// The nearest shift by whole pixels.
-inline Matrix whole_shift(const Matrix& motion) {
-  return translation(motion.topRightCorner<3, 1>().array().round().matrix());
-}
-
 }  // namespace congeal

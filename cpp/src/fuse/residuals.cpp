@@ -73,9 +73,7 @@ Image Residuals::measure_roughness(Job& job) const {
   });
   // Smoothing steadies the estimates, but must not hide a cell that is noisier than its neighbours.
   Image smooth = blur(cells, Point(0, 0.8, 0.8));
-  for (std::ptrdiff_t i = 0; i < cells.size(); ++i) {
-    smooth.pixels[i] = std::max(smooth.pixels[i], 0.85f * cells.pixels[i]);
-  }
+  values(smooth) = values(smooth).max(0.85f * values(cells));
   return smooth;
 }
 

@@ -72,7 +72,7 @@ LogScale::LogScale(Merged& merged) {
 
 void LogScale::restore(Merged& merged) const {
   auto image = values(merged.mean);
-  Image around(merged.mean.lattice, 1, false);
+  Image around = blank(merged.shape());
   values(around) = 0;
   add_stretched(smooth_widely(merged.mean), kWideStep, around);
   image = (linear_ > 0).select(image.exp(), 0);

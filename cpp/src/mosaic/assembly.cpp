@@ -35,14 +35,16 @@ bool confirms(const Link& link) { return !link.ties.empty() && link.best_evidenc
 }  // namespace
 
 Assembly::Assembly(const Sheets& sheets, const std::vector<Point>& positions, Model model, Job& job)
-    : sheets_(sheets),
-      positions_(positions),
-      model_(model),
-      job_(job),
-      poses_(sheets.size(), Matrix::Identity()) {
-  for (int i = 0; i < int(sheets.size()); ++i) {
+    : sheets_(sheets), positions_(positions), model_(model), job_(job) {
+  start_over();
+}
+
+void Assembly::start_over() {
+  groups_ = {}, members_ = {}, largest_ = 1, bounds_ = {}, links_ = {}, norm_ = {}, seen_ = {};
+  poses_.assign(sheets_.size(), Matrix::Identity());
+  for (int i = 0; i < int(sheets_.size()); ++i) {
     groups_.push_back(i), members_.push_back({i});
-    bounds_.push_back(sheets[i].bounds(poses_[i]));
+    bounds_.push_back(sheets_[i].bounds(poses_[i]));
   }
 }
 
@@ -76,12 +78,16 @@ Links Assembly::measure_all(Links links) const {
   return links;
 }
 
+// What takes the group of the link's source to where the link has it, in the plane of the target's.
+Matrix Assembly::move_for(const Link& link) const {
+  return poses_[link.target] * link.target_from_source * poses_[link.source].inverse();
+}
+
 // Guesses for the other pairs that would overlap if a link joined its two groups.
 Links Assembly::implied_by(const Link& link) const {
   const bool forward =
       members_[groups_[link.source]].size() <= members_[groups_[link.target]].size();
-  Matrix move = poses_[link.target] * link.target_from_source * poses_[link.source].inverse();
-  if (!forward) move = move.inverse().eval();
+  const Matrix move = forward ? move_for(link) : move_for(link).inverse().eval();
   Links guesses;
   for (const int i : members_[groups_[forward ? link.source : link.target]]) {
     const Matrix pose = move * poses_[i];
@@ -122,7 +128,7 @@ bool Assembly::try_join(const Link& link) {
 
 void Assembly::merge(const Link& link) {
   int from = groups_[link.source], to = groups_[link.target];
-  Matrix move = poses_[link.target] * link.target_from_source * poses_[link.source].inverse();
+  Matrix move = move_for(link);
   if (members_[from].size() > members_[to].size())
     std::swap(from, to), move = move.inverse().eval();
   for (const int i : members_[from]) {

@@ -23,6 +23,8 @@ class Assembly {
   const std::vector<Matrix>& poses() const { return poses_; }
   const Links& links() const { return links_; }
 
+  /// Forgets every link.
+  void start_over();
   /// Joins groups by proposals of shifts, the strongest first, unless the other overlaps that a
   /// join implies speak against it. Returns whether any were joined.
   bool join_tiles(Proposals proposals);
@@ -35,6 +37,7 @@ class Assembly {
  private:
   Links verify_all(const Proposals& proposals) const;
   Links measure_all(Links guesses) const;
+  Matrix move_for(const Link& link) const;
   Links implied_by(const Link& link) const;
   bool try_join(const Link& link);
   void merge(const Link& link);

@@ -21,6 +21,8 @@ constexpr KeypointOptions kGlance{500, 1 << 18}, kCloserLook{2000, 1 << 20};
 constexpr int kSpotSide = 192;
 // A search at one size is repeated while it joins something, up to this often.
 constexpr int kMostRounds = 2;
+// So many images are worth trying as tiles first, which takes a third of the time of keypoints.
+constexpr std::size_t kManyImages = 8;
 
 void check(const std::vector<ImageView>& images, const MosaicOptions& options) {
   const int count = int(images.size());
@@ -52,6 +54,16 @@ Pairs neighbours(const Sheets& sheets, const std::vector<Point>& positions) {
   return meeting(boxes);
 }
 
+// Whether most of the images are joined, and most of them by nothing but shifts.
+bool are_tiles(const Assembly& assembly) {
+  const Links& links = assembly.links();
+  const auto shifts = std::count_if(links.begin(), links.end(), [](const Link& link) {
+    return link.target_from_source.topLeftCorner<3, 3>().isIdentity();
+  });
+  return 2 * assembly.largest() > assembly.groups().size() &&
+         2 * std::size_t(shifts) > links.size();
+}
+
 void join_anywhere(const Sheets& sheets, Model model, Assembly& assembly, Job& job) {
   std::vector<double> sides;
   for (const Sheet& sheet : sheets) sides.push_back(sheet.short_side());
@@ -66,7 +78,11 @@ void join_anywhere(const Sheets& sheets, Model model, Assembly& assembly, Job& j
     return assembly.join_tiles(spots.propose(assembly.groups(), job));
   };
 
-  by_keypoints(kGlance);
+  if (model != Model::translation && sheets.size() >= kManyImages) {
+    by_spots(usual);
+    if (!are_tiles(assembly)) assembly.start_over();
+  }
+  if (!assembly.complete()) by_keypoints(kGlance);
   job.reach(0.3);
   if (!assembly.complete()) by_spots(usual);
   job.reach(0.5);

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "image/filter.hpp"
+#include "image/values.hpp"
 #include "mosaic/propose.hpp"
 
 namespace congeal::mosaics {
@@ -67,8 +68,7 @@ void describe(const Image& image, float row, float col, Found& found) {
 Found find_spots(const Image& grey) {
   const Image fine = blur(grey, kFine);
   Image band = blur(grey, kCoarse);
-  Eigen::Map<Eigen::ArrayXf>(band.channel(0), band.size()) -=
-      Eigen::Map<const Eigen::ArrayXf>(fine.channel(0), band.size());
+  values(band) -= values(fine);
   const int rows = grey.lattice.shape[1], cols = grey.lattice.shape[2];
   Found found;
   std::vector<int> extreme(cols);
