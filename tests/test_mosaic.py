@@ -132,6 +132,37 @@ def test_shared_shading_does_not_build_up():
     np.testing.assert_allclose(blend(tiles, corners()).gains, 1, atol=0.01)
 
 
+def falloff(corner):
+    """The fourth power of the cosine of each pixel's angle from a lens's axis."""
+    rows, cols = np.indices(TILE) - (np.reshape(TILE, (2, 1, 1)) - 1) / 2
+    squares = (rows**2 + cols**2) / (rows**2 + cols**2).max()
+    return (1 + (corner**-0.5 - 1) * squares) ** -2
+
+
+@pytest.mark.parametrize("corner", [0.5, 0.85])
+@pytest.mark.parametrize("dtype", ["u1", "f8"])
+def test_vignetting_leaves_no_bands(corner, dtype, rng):
+    gains = rng.uniform(0.9, 1.1, (9, 1, 1, 1))
+    tiles = gains * falloff(corner)[..., None] * cut(COLOUR, corners())
+    tiles = (tiles + rng.normal(0, 1, tiles.shape)).round().astype(dtype)
+    result = blend(
+        np.concatenate([tiles, np.full_like(tiles[..., :1], 255)], -1), corners(), alpha=True
+    )
+    assert result.vignetting == pytest.approx(corner, abs=0.02)
+    assert (result.image[..., 3] == 255).all()
+    ratio = ndimage.gaussian_filter(result.image[..., 1] / within(COLOUR, result)[..., 1], 3)
+    assert np.ptp(ratio) < 0.025
+    assert blend(tiles, corners(), compensate=False).vignetting == 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_noise_slips_and_offsets_are_not_taken_for_vignetting(seed):
+    rng = np.random.default_rng(seed)
+    tiles = np.array(cut(SCENE, corners() + rng.integers(0, 1 + seed % 4, (9, 2))))
+    tiles += rng.normal(0, 10, (9, 1, 1)) + rng.normal(0, 5, tiles.shape)
+    assert blend(tiles, corners()).vignetting == 1
+
+
 @pytest.mark.parametrize("compensate", [False, True])
 def test_a_step_is_spread(compensate):
     shading = np.linspace(0, 1, TILE[0])[:, None] + np.zeros(TILE)

@@ -5,11 +5,11 @@
 namespace congeal::python {
 namespace {
 
-// `out` is a new stack of one image of the sources' type, and `valid` one of bytes.
-std::vector<std::vector<double>> blend_stacks(const py::list& stacks, const Doubles& matrices,
-                                              py::array out, py::array valid, bool compensate,
-                                              bool alpha, int order, double fill, int workers,
-                                              const py::object& progress) {
+// `out` is a new stack of one image of the sources' type, and `valid` one of bytes. Returns the
+// gains and the vignetting.
+std::pair<std::vector<std::vector<double>>, double> blend_stacks(
+    const py::list& stacks, const Doubles& matrices, py::array out, py::array valid,
+    bool compensate, bool alpha, int order, double fill, int workers, const py::object& progress) {
   const std::vector<ImageView> images = to_views(stacks, Transform(2));
   const std::vector<Transform> transforms = to_transforms(matrices);
   const WarpOutput output{to_views(py::make_tuple(out), Transform(2)).at(0).grid,
@@ -17,7 +17,8 @@ std::vector<std::vector<double>> blend_stacks(const py::list& stacks, const Doub
   const BlendOptions options{
       {Interpolation(order), fill, to_execution(workers, progress)}, compensate, alpha};
   const py::gil_scoped_release unlocked;
-  return blend(images, transforms, output, options);
+  const BlendResult result = blend(images, transforms, output, options);
+  return {result.gains, result.vignetting};
 }
 
 }  // namespace

@@ -93,7 +93,7 @@ def blend(
     fill: float,
     workers: int,
     progress: _Progress,
-) -> list[list[float]]: ...
+) -> tuple[list[list[float]], float]: ...
 def compound(
     stacks: list[_Array],
     *,

@@ -58,8 +58,8 @@ def mosaic(
     reference : int, optional
         The image whose plane and scale the mosaic takes. By default, one in the middle.
     compensate : bool
-        Whether to measure each image's gain in the overlaps and divide it out. If False, values
-        change only where images overlap.
+        Whether to measure each image's gain and their shared vignetting in the overlaps, and divide
+        those out. If False, values change only where images overlap.
     order : {0, 1, 3}
         Nearest, linear or cubic interpolation.
     fill : float
@@ -83,7 +83,7 @@ def mosaic(
     Notes
     -----
     Seams run where the images agree, which hides things that moved and slight parallax. Lens
-    distortion and vignetting are not corrected.
+    distortion is not corrected.
     """
     family = choice("model", model, MODELS[1:])
     choice("order", order, ORDERS)

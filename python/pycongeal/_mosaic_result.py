@@ -52,7 +52,7 @@ class MosaicLayout:
     ) -> MosaicResult:
         """Make a mosaic of other images in the same places: another channel, or later frames.
 
-        Gains and seams are found anew.
+        Gains, vignetting and seams are found anew.
 
         Parameters
         ----------
@@ -91,7 +91,7 @@ class MosaicLayout:
         out = np.empty((1, 1, *spatial_shape(self.shape, 2), first.shape[-1]), first.dtype)
         valid = np.empty(self.shape, bool)
         gains = np.ones((len(self.placed), first.shape[-1]))
-        gains[used] = _core.blend(
+        gains[used], vignetting = _core.blend(
             [pictures.stacks[i] for i in used],
             np.array([self.transforms[i].matrix for i in used]),
             out,
@@ -111,6 +111,7 @@ class MosaicLayout:
             image=pictures.layout.from_stack(out)[0].astype(pictures.dtype, copy=False),
             valid=valid,
             gains=gains[:, 0] if axis is None else gains,
+            vignetting=vignetting,
             names=pictures.names,
             alpha=alpha,
             channel_axis=axis,
@@ -145,6 +146,9 @@ class MosaicResult(MosaicLayout):
         Each image's mean correlation, in fine detail, with those that it overlaps.
     gains : ndarray of shape (N,) or (N, channels)
         Each image's relative exposure, which was divided out.
+    vignetting : float
+        The light at an image's corners, as a share of that at its centre; that loss was divided
+        out too. It is 1 unless the images have one size and their overlaps clearly show less.
     reference : int
         The image whose plane and scale the mosaic has.
     names : tuple of str
@@ -162,6 +166,7 @@ class MosaicResult(MosaicLayout):
     image: Array
     valid: Array
     gains: Array
+    vignetting: float
     names: tuple[str, ...]
     alpha: bool
     channel_axis: int | None

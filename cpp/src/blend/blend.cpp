@@ -1,8 +1,11 @@
 #include "congeal/blend.hpp"
 
+#include <algorithm>
+
 #include "blend/exposure.hpp"
 #include "blend/membrane.hpp"
 #include "blend/paint.hpp"
+#include "blend/vignetting.hpp"
 #include "core/require.hpp"
 
 namespace congeal {
@@ -44,19 +47,40 @@ std::vector<Layer> make_layers(const std::vector<ImageView>& images,
   return layers;
 }
 
+// Sets the layers' gains and lifts, and returns the light at a corner.
+double compensate(std::vector<Layer>& layers, const blending::Cells& cells, int channels,
+                  bool one_size, Job& job) {
+  std::vector<blending::Overlaps> overlaps(channels);
+  job.parallel_for(channels, cells.size(),
+                   [&](auto c) { overlaps[c] = compare(layers, cells, int(c)); });
+  const double corner = one_size ? remove_vignetting(layers, cells, overlaps) : 1;
+  job.parallel_for(channels, cells.size(),
+                   [&](auto c) { find_gains(layers, overlaps[c], int(c)); });
+  return corner;
+}
+
+// Whether the images may be of one camera, held either way.
+bool have_one_size(const std::vector<ImageView>& images) {
+  const auto sides = [](const ImageView& image) {
+    return std::minmax(image.grid.shape[1], image.grid.shape[2]);
+  };
+  return std::all_of(images.begin(), images.end(),
+                     [&](auto& image) { return sides(image) == sides(images[0]); });
+}
+
 }  // namespace
 
-std::vector<std::vector<double>> blend(const std::vector<ImageView>& images,
-                                       const std::vector<Transform>& transforms,
-                                       const WarpOutput& output, const BlendOptions& options) {
+BlendResult blend(const std::vector<ImageView>& images, const std::vector<Transform>& transforms,
+                  const WarpOutput& output, const BlendOptions& options) {
   check(images, transforms, output);
   Job job(options.execution);
   const blending::Cells cells = blending::choose_cells(images, transforms, output.grid);
   std::vector<Layer> layers = make_layers(images, transforms, cells, options, job);
   job.reach(0.4);
+  BlendResult result;
   if (options.compensate) {
-    job.parallel_for(images[0].channels - options.alpha, cells.size(),
-                     [&](auto channel) { find_gains(layers, cells, int(channel)); });
+    result.vignetting =
+        compensate(layers, cells, images[0].channels - options.alpha, have_one_size(images), job);
   }
   const blending::Seams seams = find_seams(layers, cells, job);
   job.parallel_for(layers.size(), double(images[0].grid.size()),
@@ -65,9 +89,8 @@ std::vector<std::vector<double>> blend(const std::vector<ImageView>& images,
   paint(layers, cells, images[0].type, output, options.fill, job);
   job.reach(1);
 
-  std::vector<std::vector<double>> gains;
-  for (const Layer& layer : layers) gains.push_back(layer.gains);
-  return gains;
+  for (const Layer& layer : layers) result.gains.push_back(layer.gains);
+  return result;
 }
 
 }  // namespace congeal

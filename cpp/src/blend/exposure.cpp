@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "core/median.hpp"
 
@@ -11,8 +10,6 @@ namespace {
 
 using Eigen::VectorXd;
 
-// Fewer cells than this do not show their own scatter.
-constexpr std::size_t kFewestCells = 12;
 // No overlap gives a log gain more closely than this: shading and rounding are not noise.
 constexpr double kLeastError = 1e-3;
 // Exposures are equal unless some overlap differs by so many standard errors.
@@ -24,10 +21,6 @@ constexpr double kMostRatio = 8;
 struct Ratio {
   int a, b;
   double value, error;
-};
-
-struct Reading {
-  float log_ratio, weight;
 };
 
 double weighted_median(std::vector<Reading>& readings) {
@@ -42,45 +35,12 @@ double weighted_median(std::vector<Reading>& readings) {
 
 // A median ignores what has moved. Bright cells count for more, since their ratios are less noisy.
 Ratio measure(int a, int b, std::vector<Reading> readings) {
-  constexpr std::size_t kEnough = 1000;
   constexpr double kErrorOfMedian = 1.86;  // Per median deviation, for one normal sample.
-  const std::size_t step = readings.size() / kEnough + 1, count = readings.size() / step;
-  for (std::size_t k = 0; k < count; ++k) readings[k] = readings[k * step];
-  readings.resize(count);
   const double value = weighted_median(readings);
   for (Reading& one : readings) one.log_ratio = float(std::abs(one.log_ratio - value));
-  const double error = kErrorOfMedian * weighted_median(readings) / std::sqrt(double(count));
+  const double error =
+      kErrorOfMedian * weighted_median(readings) / std::sqrt(double(readings.size()));
   return {a, b, value, std::hypot(error, kLeastError)};
-}
-
-// Each cell is compared with the last image that showed it, so the work is linear however many
-// images overlap. Cells that reach the greatest value of all may be clipped, and are left out.
-std::vector<Ratio> compare(const std::vector<Layer>& layers, const Cells& cells, int channel) {
-  float ceiling = 0;
-  for (const Layer& layer : layers) {
-    const float* peaks = layer.peaks.channel(channel);
-    layer.for_each_cell(cells, [&](int own, int) { ceiling = std::max(ceiling, peaks[own]); });
-  }
-  std::vector<Ratio> ratios;
-  std::vector<int> last(cells.size(), -1);
-  std::vector<float> shown(cells.size());
-  for (int a = 0; a < int(layers.size()); ++a) {
-    std::map<int, std::vector<Reading>> overlaps;
-    layers[a].for_each_cell(cells, [&](int own, int cell) {
-      const float mean = layers[a].means.channel(channel)[own];
-      if (!(mean > 0 && layers[a].peaks.channel(channel)[own] < ceiling)) return;
-      if (last[cell] >= 0) {
-        overlaps[last[cell]].push_back({std::log(mean / shown[cell]), mean + shown[cell]});
-      }
-      last[cell] = a, shown[cell] = mean;
-    });
-    for (auto& [b, readings] : overlaps) {
-      if (readings.size() < kFewestCells) continue;
-      const Ratio ratio = measure(a, b, std::move(readings));
-      if (std::abs(ratio.value) < std::log(kMostRatio)) ratios.push_back(ratio);
-    }
-  }
-  return ratios;
 }
 
 // If every tile is brighter on one side, each seems brighter than its neighbour, and the gains
@@ -131,8 +91,12 @@ VectorXd solve(const std::vector<Ratio>& ratios, const std::vector<double>& weig
 
 }  // namespace
 
-void find_gains(std::vector<Layer>& layers, const Cells& cells, int channel) {
-  std::vector<Ratio> ratios = compare(layers, cells, channel);
+void find_gains(std::vector<Layer>& layers, const Overlaps& overlaps, int channel) {
+  std::vector<Ratio> ratios;
+  for (const auto& [a, b, readings] : overlaps) {
+    const Ratio ratio = measure(a, b, readings);
+    if (std::abs(ratio.value) < std::log(kMostRatio)) ratios.push_back(ratio);
+  }
   remove_shading(ratios, layers);
   const auto differs = [](const Ratio& r) { return std::abs(r.value) > kSignificant * r.error; };
   if (std::none_of(ratios.begin(), ratios.end(), differs)) return;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "blend/layer.hpp"
+#include "blend/overlaps.hpp"
 
 namespace congeal::blending {
 
-/// Sets every layer's gain in one channel, so that the overlaps agree.
-void find_gains(std::vector<Layer>& layers, const Cells& cells, int channel);
+/// Sets every layer's gain in one channel, so that its overlaps agree.
+void find_gains(std::vector<Layer>& layers, const Overlaps& overlaps, int channel);
 
 }  // namespace congeal::blending

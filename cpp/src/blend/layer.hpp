@@ -32,6 +32,13 @@ struct Layer {
   std::vector<float> depth;
   float greatest_depth;
 
+  /// From the canvas's cells to the image, with its centre at 0 and its corners 1 from there.
+  Matrix centred_from_cell;
+  /// For each cell, the factor that undoes vignetting in the first so many channels, and that their
+  /// means already have.
+  std::vector<float> lift;
+  int lifted_channels = 0;
+
   std::vector<double> gains;
   /// For each cell, what to add to each channel once the gain is out, and then the image's weight.
   Image mix;

@@ -52,8 +52,8 @@ Image find_mix(const std::vector<Layer>& layers, int index, const Cells& cells,
                const Seams& seams) {
   const Layer& layer = layers[index];
   const int channels = layer.means.channels;
-  const bool untouched =
-      std::all_of(layer.gains.begin(), layer.gains.end(), [](double gain) { return gain == 1; });
+  const bool untouched = layer.lift.empty() && std::all_of(layer.gains.begin(), layer.gains.end(),
+                                                           [](double gain) { return gain == 1; });
   Image mix(layer.means.lattice, channels + 1, false);
   values(mix) = 0;
   // Until the end, the last channel marks the pins. An image that its gains leave as it is gets

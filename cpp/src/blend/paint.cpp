@@ -108,6 +108,15 @@ class Band {
            (box.corner[2] - 1) * side_;
   }
 
+  // Interpolates values of a layer's cells within a square.
+  float between(const Layer& layer, const float* values, int square, float right,
+                float down) const {
+    const int cols = layer.box.shape[2];
+    const float* v = values + (row_ - layer.box.corner[1]) * cols + square - layer.box.corner[2];
+    const float top = v[0] + right * (v[1] - v[0]);
+    return top + down * (v[cols] + right * (v[cols + 1] - v[cols]) - top);
+  }
+
   void paint_run(const Layer& layer, int square, int count) {
     std::fill_n(done_.begin() + square, count, true);
     const int left = edge(square, 2), width = edge(square + count, 2) - left;
@@ -120,20 +129,32 @@ class Band {
     sample_all(layer.mix, translation(first) * scaling(Point(1, 1, 1.0 / side_)), {1, 2, width},
                2 * width, planes.data());
     kernels::get().interleave(planes.data(), PixelType::f32, channels_, 2 * width, offsets.data());
-    std::vector<Real> scales(length);
+    // Likewise their factors.
+    std::vector<Real> scales(2 * length);
     for (int c = 0; c < channels_; ++c) {
       const Real scale = Real(1 / layer.gains[c]);
-      for (std::ptrdiff_t i = c; i < length; i += channels_) scales[i] = scale;
+      for (std::ptrdiff_t i = c; i < 2 * length; i += channels_) scales[i] = scale;
     }
-    const float *upper = offsets.data(), *lower = upper + length;
+    for (int x = 0; x < width && !layer.lift.empty(); ++x) {
+      const int own = (left + x + side_ / 2) / side_;
+      for (const int down : {0, 1}) {
+        const float lift =
+            between(layer, layer.lift.data(), own, across(left + x, own), float(down));
+        for (int c = 0; c < layer.lifted_channels; ++c)
+          scales[down * length + x * channels_ + c] *= lift;
+      }
+    }
+    const auto part_way = [length](const auto* ends, std::ptrdiff_t i, float down) {
+      return ends[i] + down * (ends[length + i] - ends[i]);
+    };
+    const float* offset = offsets.data();
     const Real* scale = scales.data();
     for (int y = top_; y < bottom_; ++y) {
       const T* from = static_cast<const T*>(layer.pixels) + on_layer(layer, y, left) * channels_;
       T* to = out(y, left);
       const float down = across(y, row_);
-      for (std::ptrdiff_t i = 0; i < length; ++i) {
-        to[i] = to_pixel<T>(from[i] * scale[i] + (upper[i] + down * (lower[i] - upper[i])));
-      }
+      for (std::ptrdiff_t i = 0; i < length; ++i)
+        to[i] = to_pixel<T>(from[i] * part_way(scale, i, down) + part_way(offset, i, down));
       mark(y, left, width, true);
     }
   }
@@ -145,24 +166,23 @@ class Band {
     totals_.assign(count, 0), means_.assign(count * channels_, 0);
     for (const Share* share = first; share < last; ++share) {
       const Layer& layer = *share->layer;
-      const int cols = layer.box.shape[2];
-      const int own = (row_ - layer.box.corner[1]) * cols + square - layer.box.corner[2];
       for (int y = top_, i = 0; y < bottom_; ++y) {
         const float down = across(y, row_);
         for (int x = left; x < left + width; ++x, ++i) {
           const std::ptrdiff_t at = on_layer(layer, y, x);
           if (!layer.valid[at]) continue;
-          const auto mix = [&, right = across(x, square)](int c) {
-            const float* m = layer.mix.channel(c) + own;
-            const float a = m[0] + right * (m[1] - m[0]),
-                        b = m[cols] + right * (m[cols + 1] - m[cols]);
-            return a + down * (b - a);
+          const float right = across(x, square);
+          const auto mix = [&](int c) {
+            return between(layer, layer.mix.channel(c), square, right, down);
           };
+          const float lift =
+              layer.lift.empty() ? 1 : between(layer, layer.lift.data(), square, right, down);
           const float weight = mix(channels_), part = weight / (totals_[i] += weight);
           for (int c = 0; c < channels_; ++c) {
             const T pixel = static_cast<const T*>(layer.pixels)[at * channels_ + c];
             Real& mean = means_[i * channels_ + c];
-            mean += part * (pixel * Real(1 / layer.gains[c]) + mix(c) - mean);
+            const Real scale = Real(1 / layer.gains[c]) * (c < layer.lifted_channels ? lift : 1);
+            mean += part * (pixel * scale + mix(c) - mean);
           }
         }
       }

@@ -144,8 +144,9 @@ void Assembly::keep(Link link) {
   if (confirms(link)) links_.push_back(std::move(link));
 }
 
-bool Assembly::join_tiles(Proposals proposals) {
+bool Assembly::join_tiles(Proposals proposals, std::size_t most) {
   sort_by_strength(proposals);
+  proposals.resize(std::min(proposals.size(), most));
   const std::size_t before = links_.size();
   std::vector<int> failures(sheets_.size());
   Links doubtful;

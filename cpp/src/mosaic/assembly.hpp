@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <set>
 
 #include "mosaic/verify.hpp"
@@ -26,8 +27,8 @@ class Assembly {
   /// Forgets every link.
   void start_over();
   /// Joins groups by proposals of shifts, the strongest first, unless the other overlaps that a
-  /// join implies speak against it. Returns whether any were joined.
-  bool join_tiles(Proposals proposals);
+  /// join implies speak against it. No more than `most` are tried. Returns whether any were joined.
+  bool join_tiles(Proposals proposals, std::size_t most = SIZE_MAX);
   /// Takes every proposal that proves true, since between photographs errors add up too fast for
   /// one link to predict the others.
   void join_views(Proposals proposals);

@@ -22,7 +22,7 @@ constexpr int kSpotSide = 192;
 // A search at one size is repeated while it joins something, up to this often.
 constexpr int kMostRounds = 2;
 // So many images are worth trying as tiles first, which takes a third of the time of keypoints.
-constexpr std::size_t kManyImages = 8;
+constexpr std::size_t kManyImages = 8, kProbes = 3;
 
 void check(const std::vector<ImageView>& images, const MosaicOptions& options) {
   const int count = int(images.size());
@@ -54,14 +54,18 @@ Pairs neighbours(const Sheets& sheets, const std::vector<Point>& positions) {
   return meeting(boxes);
 }
 
-// Whether most of the images are joined, and most of them by nothing but shifts.
-bool are_tiles(const Assembly& assembly) {
-  const Links& links = assembly.links();
-  const auto shifts = std::count_if(links.begin(), links.end(), [](const Link& link) {
-    return link.target_from_source.topLeftCorner<3, 3>().isIdentity();
-  });
-  return 2 * assembly.largest() > assembly.groups().size() &&
-         2 * std::size_t(shifts) > links.size();
+// Joins the images as tiles if the few strongest proposals, and then all, give mostly plain shifts.
+void try_as_tiles(const Proposals& proposals, Assembly& assembly) {
+  const auto gives_shifts = [&](std::size_t most) {
+    assembly.start_over();
+    assembly.join_tiles(proposals, most);
+    const Links& links = assembly.links();
+    const auto shifts = std::count_if(links.begin(), links.end(), [](const Link& link) {
+      return link.target_from_source.topLeftCorner<3, 3>().isIdentity();
+    });
+    return 2 * std::size_t(shifts) > links.size();
+  };
+  if (!gives_shifts(kProbes) || !gives_shifts(proposals.size())) assembly.start_over();
 }
 
 void join_anywhere(const Sheets& sheets, Model model, Assembly& assembly, Job& job) {
@@ -78,10 +82,8 @@ void join_anywhere(const Sheets& sheets, Model model, Assembly& assembly, Job& j
     return assembly.join_tiles(spots.propose(assembly.groups(), job));
   };
 
-  if (model != Model::translation && sheets.size() >= kManyImages) {
-    by_spots(usual);
-    if (!are_tiles(assembly)) assembly.start_over();
-  }
+  if (model != Model::translation && sheets.size() >= kManyImages)
+    try_as_tiles(usual.propose(assembly.groups(), job), assembly);
   if (!assembly.complete()) by_keypoints(kGlance);
   job.reach(0.3);
   if (!assembly.complete()) by_spots(usual);

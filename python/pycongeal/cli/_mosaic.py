@@ -31,7 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default homography, or translation with --positions or --grid",
     )
     add("--reference", metavar="IMAGE", help="number or name of the image that fixes the plane")
-    add("--no-compensate", dest="compensate", action="store_false", help="keep each image's gain")
+    add(
+        "--no-compensate", dest="compensate", action="store_false", help="keep gains and vignetting"
+    )
     group = parser.add_argument_group("where the images lie, if that is known")
     add = group.add_mutually_exclusive_group().add_argument
     add("--transforms", metavar="RESULT", type=Path, help="as in an earlier mosaic")

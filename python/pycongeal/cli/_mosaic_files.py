@@ -56,6 +56,7 @@ def write_layout(path: Path, result: MosaicResult, images: ImageSet) -> None:
         "placed": result.placed.tolist(),
         "groups": result.groups.tolist(),
         "gains": result.gains.tolist(),
+        "vignetting": result.vignetting,
     }
     saved = describe(images, result.shape, result, result.scores)
     _transforms.write_transforms(path, saved, {"model": result.model, "mosaic": fields})
