@@ -84,31 +84,29 @@ void compare_blocks(const Blocks& blocks, const float* image, ptrdiff_t at, floa
 template <int Depth>
 void find_alike(const Blocks& blocks, const float* image, ptrdiff_t at, float penalty,
                 ptrdiff_t* places) {
-  constexpr int kNear = 4;
-  constexpr float kTaken = 2e30f;
-  alignas(64) float distances[kPlaces];
-  compare_blocks<Depth>(blocks, image, at, distances);
+  // The share of the penalty at each offset along an axis, from -kSpan on.
+  static constexpr float kShares[2 * kSpan] = {0, 0, 0, 0,    0,   0,    0, 0,    0,   0,
+                                               0, 0, 0, 0.25, 0.5, 0.75, 1, 0.75, 0.5, 0.25};
+  static_assert(kShares[kSpan] == 1);
+  const Floats far = all<Floats>(2e30f);
+  alignas(64) float keys[kPlaces];
+  compare_blocks<Depth>(blocks, image, at, keys);
+  float best = keys[kSearch * kSpan + kSearch] = 0;
   places[0] = at;
   for (int k = 1, row = kSearch, col = kSearch; k < kGroup; ++k) {
-    for (int x = 0; x < kSpan; x += kLanes) {
-      const Floats apart = abs_lanes(iota() + float(x - col));
-      const Floats added = penalty * max(1 - apart / kNear, Floats{});
-      for (int y = max(row - kNear + 1, 0); y < min(row + kNear, kSpan); ++y) {
-        float* some = distances + y * kSpan + x;
-        const float down = fabsf(float(y - row));
-        store(some,
-              apart + down == 0 ? all<Floats>(kTaken) : load(some) + added * (1 - down / kNear));
-      }
-    }
-    // Each distance holds its place in its last bits, so that the least tells where it is.
-    const Floats far = all<Floats>(kTaken);
     Floats least[4] = {far, far, far, far};
     for (int i = 0; i < kPlaces / kLanes; ++i) {
-      const Ints key = (load<Ints>(distances + i * kLanes) & -kPlaces) |
-                       (convert_lanes<Ints>(iota()) + i * kLanes);
+      const int first = i * kLanes;
+      const Floats across = penalty * load(kShares + kSpan + first % kSpan - col);
+      const Floats old = load(keys + first);
+      const Floats distance =
+          (old == best ? far : old) + across * kShares[kSpan + first / kSpan - row];
+      // Each distance holds its place in its last bits, so that all differ.
+      const Ints key = (load<Ints>(&distance) & -kPlaces) | (convert_lanes<Ints>(iota()) + first);
+      store(keys + first, key);
       least[i % 4] = min(least[i % 4], load(&key));
     }
-    const float best = min_lanes(min(min(least[0], least[1]), min(least[2], least[3])));
+    best = min_lanes(min(min(least[0], least[1]), min(least[2], least[3])));
     const int place = load<int>(&best) & (kPlaces - 1);
     row = place / kSpan, col = place % kSpan;
     places[k] = at + (row - kSearch) * blocks.row_stride + col - kSearch;
