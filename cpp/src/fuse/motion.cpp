@@ -19,6 +19,9 @@ constexpr double kMostExcess = 1.15;
 constexpr double kMostMismatch = 0.2, kMostRelativeMismatch = 5;
 // In standard errors, and in pixels.
 constexpr double kJumpErrors = 2.5, kNearlyWhole = 0.1;
+// Frames that the previews turn and stretch by less than this share stay within so many degrees,
+// which spares the fit at full size its search over turns.
+constexpr double kBarelyTurned = 0.04, kSmallTurn = 7;
 
 // A frame's motion to the anchor's indices.
 struct Move {
@@ -61,6 +64,10 @@ std::size_t choose_anchor(const Fit& fit) {
                                      : HUGE_VAL);
   }
   return std::min_element(distances.begin(), distances.end()) - distances.begin();
+}
+
+bool is_barely_turned(const Move& motion) {
+  return motion.matrix.topLeftCorner<3, 3>().isIdentity(kBarelyTurned);
 }
 
 Eigen::ArrayXf steps(const Eigen::ArrayXf& residuals) {
@@ -161,11 +168,11 @@ void find_motion(const std::vector<ImageView>& views, const std::vector<Image>& 
 
   std::vector<Move> motions;
   std::ptrdiff_t held = -1;
+  CongealOptions fitting;
+  fitting.execution = {options.execution.workers, [&](double) { job.reach(0); }};
   // Returns whether every frame holds.
   const auto attempt = [&](const std::vector<ImageView>& images, const Matrix& zoom, Model model) {
-    CongealOptions fitting;
     fitting.model = model;
-    fitting.execution = {options.execution.workers, [&](double) { job.reach(0); }};
     const Fit fit{model, fit_together(images, fitting), zoom};
     const auto holding = std::count(fit.found.status.begin(), fit.found.status.end(), Status::ok);
     if (holding > held) {
@@ -183,6 +190,8 @@ void find_motion(const std::vector<ImageView>& views, const std::vector<Image>& 
   // The previews are enough to show that frames have not moved, or have only shifted.
   bool all_hold = attempt(small, previews[0].zoom(), richest);
   if (!all_hold || beyond(std::nullopt)) {
+    if (all_hold && std::all_of(motions.begin(), motions.end(), is_barely_turned))
+      fitting.max_rotation = kSmallTurn;
     if (options.model || !all_hold || beyond(Model::translation)) {
       --held;  // A fit at full size wins a tie.
       all_hold = attempt(large, Matrix::Identity(), richest);
