@@ -62,6 +62,12 @@ void bind_warp(py::module_& module) {
   module.def("mean_image", mean_of_stacks<float>);
   module.def("mean_image", mean_of_stacks<double>);
   module.def("add_images", add_stacks);
+  module.def("body_brightness", [](const py::list& stacks, const std::vector<std::size_t>& chosen) {
+    std::vector<double> levels;
+    for (const ImageView& scan : chosen_views(stacks, chosen))
+      levels.push_back(body_brightness(scan));
+    return levels;
+  });
 }
 
 }  // namespace congeal::python

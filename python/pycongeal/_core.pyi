@@ -19,6 +19,7 @@ def warp(
     progress: _Progress,
     /,
 ) -> None: ...
+def body_brightness(stacks: list[Array], chosen: list[int]) -> list[float]: ...
 def add_images(
     stacks: list[_Array],
     valid: list[_Array],
@@ -93,7 +94,7 @@ def blend(
     fill: float,
     workers: int,
     progress: _Progress,
-) -> list[list[float]]: ...
+) -> tuple[list[list[float]], float]: ...
 def compound(
     stacks: list[_Array],
     *,

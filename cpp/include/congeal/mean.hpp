@@ -23,4 +23,8 @@ void add_images(const std::vector<ImageView>& images, const std::vector<ImageVie
                 const std::vector<double>& gains, double* sum, std::uint32_t* seen,
                 const Execution& execution = {});
 
+/// The mean magnitude of the voxels above the mean magnitude: of the body, however much air is in
+/// view. Scans are brought to the median of this for their template, so that none outweighs.
+double body_brightness(const ImageView& scan);
+
 }  // namespace congeal

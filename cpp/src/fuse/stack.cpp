@@ -15,15 +15,13 @@ constexpr int kBandPixels = 1 << 12;
 // More would only refine an estimate that is already good to a tenth.
 constexpr std::size_t kMostNoiseImages = 4;
 
-Image blank(const Shape& shape) { return {{shape, Matrix::Identity()}, 1, false}; }
-
 }  // namespace
 
 Halved::Halved(const Stack& stack, int times, Job& job) : Stack(stack), images_(layers.size()) {
   job.parallel_for(layers.size(), double(size()), [&](std::size_t i) {
     const ImageView view(layers[i].pixels, Grid(shape[0], shape[1], shape[2]));
     images_[i] = read(view, {}, {shape, Matrix::Identity()}, {{}, shape}, {Tone{}});
-    for (int k = 0; k < times; ++k) images_[i] = halve(images_[i], {1, 2, 2});
+    for (int k = 0; k < times; ++k) images_[i] = halve(images_[i], kInPlane);
     layers[i].pixels = images_[i].channel(0);
   });
   shape = images_[0].lattice.shape;
@@ -80,33 +78,11 @@ Image Merged::energy() const {
 }
 
 Image Merged::variance() const {
-  const Shape steps{1, 2, 2};
   Image full = energy();
-  const Image thinned = blur(halve(halve(full, steps), steps), Point(0, 2, 2));
+  const Image thinned = blur(halve(halve(full, kInPlane), kInPlane), Point(0, 2, 2));
   values(full) = 0;
   add_stretched(thinned, 4, full);
   return full;
-}
-
-void add_stretched(const Image& thinned, int step, Image& image) {
-  constexpr int kRows = 32;
-  const Bands bands(image.lattice.shape, kBandPixels, kRows);
-  Eigen::ArrayXf part(Eigen::Index(bands.pixels()));
-  for (std::ptrdiff_t band = 0; band < bands.count(); ++band) {
-    const Box box = bands.box(band);
-    const Matrix map =
-        scaling(Point(1, 1.0 / step, 1.0 / step)) * translation(to_point(box.corner));
-    // The last pixels lie beyond the last of those that were kept, by less than a step.
-    kernels::get().resample(
-        channel_of(thinned.view(), 0), {map.data(), 1, 1, 0, {}},
-        {part.data(), nullptr, {1, box.shape[1], box.shape[2]}, {0, box.shape[2]}});
-    values(image).segment(bands.offset(box), volume(box.shape)) += part.head(volume(box.shape));
-  }
-}
-
-Image smooth_widely(const Image& image) {
-  const Shape steps{1, 2, 2};
-  return blur(halve(halve(halve(image, steps), steps), steps), Point(0, 2, 2));
 }
 
 }  // namespace congeal

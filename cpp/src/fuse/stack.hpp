@@ -3,16 +3,9 @@
 #include <vector>
 
 #include "core/parallel.hpp"
-#include "image/values.hpp"
+#include "fuse/maps.hpp"
 
 namespace congeal {
-
-/// Adds to `image`, by interpolation, one that has only every `step`-th of its rows and columns.
-void add_stretched(const Image& thinned, int step, Image& image);
-
-/// Smoothed over about 16 pixels of each plane, and thinned by kWideStep.
-constexpr int kWideStep = 8;
-Image smooth_widely(const Image& image);
 
 /// One channel of some frames on one grid, packed and NaN where missing.
 struct Stack {

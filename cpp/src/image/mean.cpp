@@ -83,4 +83,29 @@ void add_images(const std::vector<ImageView>& images, const std::vector<ImageVie
   });
 }
 
+double body_brightness(const ImageView& scan) {
+  constexpr int kStep = 4;  // Every so many voxels along each axis are enough.
+  check_view(scan, "a scan");
+  const Shape& shape = scan.grid.shape;
+  std::vector<double> values;
+  with_pixel_type(scan.type, [&](auto zero) {
+    for (int c = 0; c < scan.channels; ++c) {
+      for (int z = 0; z < shape[0]; z += kStep) {
+        for (int y = 0; y < shape[1]; y += kStep) {
+          const auto* row =
+              static_cast<const decltype(zero)*>(channel_of(scan, c, {{z, y, 0}, {}}).data);
+          for (int x = 0; x < shape[2]; x += kStep) {
+            if (const double value = double(row[x * scan.strides[2]]); std::isfinite(value))
+              values.push_back(std::abs(value));
+          }
+        }
+      }
+    }
+  });
+  if (values.empty()) return 0;
+  const auto all = Eigen::ArrayXd::Map(values.data(), Eigen::Index(values.size()));
+  const auto bright = all >= std::min(all.mean(), all.maxCoeff());
+  return bright.select(all, 0).sum() / double(bright.count());
+}
+
 }  // namespace congeal

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <set>
 
 #include "mosaic/verify.hpp"
@@ -23,9 +24,11 @@ class Assembly {
   const std::vector<Matrix>& poses() const { return poses_; }
   const Links& links() const { return links_; }
 
+  /// Forgets every link.
+  void start_over();
   /// Joins groups by proposals of shifts, the strongest first, unless the other overlaps that a
-  /// join implies speak against it. Returns whether any were joined.
-  bool join_tiles(Proposals proposals);
+  /// join implies speak against it. No more than `most` are tried. Returns whether any were joined.
+  bool join_tiles(Proposals proposals, std::size_t most = SIZE_MAX);
   /// Takes every proposal that proves true, since between photographs errors add up too fast for
   /// one link to predict the others.
   void join_views(Proposals proposals);
@@ -35,6 +38,7 @@ class Assembly {
  private:
   Links verify_all(const Proposals& proposals) const;
   Links measure_all(Links guesses) const;
+  Matrix move_for(const Link& link) const;
   Links implied_by(const Link& link) const;
   bool try_join(const Link& link);
   void merge(const Link& link);

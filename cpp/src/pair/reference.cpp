@@ -14,7 +14,7 @@ constexpr double kCoarsestSide = 12;
 constexpr double kMostChecked2d = 90 * 90, kMostChecked3d = 36 * 36 * 36;
 // Full resolution gets these many samples, and more for each parameter; or this share of its
 // pixels.
-constexpr double kBaseSamples = 10000, kSamplesPerParameter = 3000, kSampledShare = 0.025;
+constexpr double kBaseSamples = 10000, kSamplesPerParameter = 5000, kSampledShare = 0.025;
 constexpr double kDenser = 16;
 // The standard deviation of the prior on each parameter. It only keeps a lost pose in shape.
 constexpr double kPriorWidth = 0.5;
@@ -112,7 +112,8 @@ std::unique_ptr<const Level> Reference::below(const Level& coarser, double boost
                                  kSampledShare * frame.grid().size());
   Samples samples = focus(coarser.samples, coarser.table.information_map().data(),
                           {0, level == 0 ? boost * fewest : 0}, level, frame.wanted(level));
-  samples.stagger();
+  // Under a richer model the bias varies over the image, and cancels by itself.
+  if (family.model() <= Model::rigid) samples.stagger();
   const Patches features = picture().intensity(samples, Matrix::Identity(), picture().tones);
   Job job(execution);
   return std::make_unique<Level>(std::move(samples), features, family, coarser.table.loss, job);

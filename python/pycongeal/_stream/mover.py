@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pycongeal import _core
 from pycongeal._arrays import Array
 from pycongeal._options import Fill, Progress, fill_value, part_of
 from pycongeal._resampler import Resampler, mean_of
 from pycongeal._stream.batch import Batch, Faults
-from pycongeal._stream.lazy import Joined, Lazy, Stack, any_lazy, total_bytes
+from pycongeal._stream.lazy import Lazy, Stack, any_lazy, total_bytes
 from pycongeal._stream.runner import Runner, Task
 from pycongeal._stream.sinks import Into, Sink
-from pycongeal._stream.sums import Sums, brightness
+from pycongeal._stream.sums import Sums
 
 # The items that are moved at once, with their outputs, take about so many bytes, but within these
 # counts: enough files for a few threads to decode, and not so many that the core's lists of them
@@ -136,8 +137,7 @@ class Mover(NamedTuple):
         chosen = np.flatnonzero(members & ~np.isin(items.indices, [*faults]) if faults else members)
         if not self.balanced:
             return chosen.tolist(), []
-        images = Joined(items.stacks)
-        return chosen.tolist(), [brightness(images[index]) for index in chosen]
+        return chosen.tolist(), _core.body_brightness(items.stacks, chosen.tolist())
 
     def _move(
         self, items: Batch, poses: str, workers: int, progress: Progress = None

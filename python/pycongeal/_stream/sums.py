@@ -9,9 +9,6 @@ import numpy as np
 from pycongeal import _core
 from pycongeal._arrays import Array
 
-# Every so many voxels along each axis tell a scan's brightness well enough.
-_BRIGHTNESS_STEP = 4
-
 
 class Sums:
     """The sum and the count at each pixel of stacks whose items have one `shape`.
@@ -59,11 +56,3 @@ class Sums:
         mean = np.empty(self._sum.shape, self._dtype)
         np.divide(self._sum, self._seen.clip(1), out=mean)
         return mean
-
-
-def brightness(image: Array) -> float:
-    """Return the mean of the voxels above the mean: of the body, however much air is in view."""
-    step = _BRIGHTNESS_STEP
-    values = image[::step, ::step, ::step].astype(np.float64)
-    values = np.abs(values[np.isfinite(values)])
-    return float(values[values >= min(values.mean(), values.max())].mean()) if values.size else 0.0
