@@ -92,8 +92,14 @@ double fixed_share(const Spectra& spectra, const Track& track) {
     return std::fmin(share, 0);
   const int count = spectra.frames();
   const double freedom = spectra.rings.size() * count * (count - 1) / 2.0;
-  const Track alone = Mixture(spectra, track, false).climb(8);
-  return both.climb(2, false).evidence - alone.evidence > kBeyondDoubt + freedom ? share : 0;
+  const double to_beat = both.climb(2, false).evidence - kBeyondDoubt - freedom;
+  // One layer that looks like these two moves less than the second, by about the first's share.
+  const auto rest = float(1 - share);
+  for (const float factor : {rest, 1.4f * rest, 0.7f * rest, 1.f}) {
+    Mixture alone(spectra, {factor * track.shifts, track.contrasts}, false);
+    if (alone.climb(8).evidence >= to_beat) return 0;
+  }
+  return share;
 }
 
 }  // namespace congeal
