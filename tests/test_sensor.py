@@ -84,6 +84,16 @@ def test_a_slight_turn_or_zoom_is_not_taken_for_a_pattern():
         assert error(pc.congeal(frames, model="similarity"), poses, shape) < 0.03
 
 
+def test_a_shift_by_a_fraction_of_a_pixel_is_not_taken_for_a_pattern():
+    shape = (200, 200)
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        poses = planted.random_poses(2, shape, rng, shift=0.25)
+        frames = planted.render(planted.texture((230, 230), rng, 3), poses, shape)
+        frames += rng.normal(0, 0.01, frames.shape)
+        assert error(pc.congeal(frames, model="translation"), poses, shape) < 0.03
+
+
 def test_align_many_mends_every_source():
     frames, poses = behind(("dust", "pixel gain"), 20, 16)
     results = pc.align_many(frames[5:], frames[0], model="translation")

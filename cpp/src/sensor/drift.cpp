@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "image/filter.hpp"
-#include "sensor/bend.hpp"
 #include "sensor/detail.hpp"
+#include "sensor/one_layer.hpp"
 
 namespace congeal {
 namespace {
@@ -63,7 +63,7 @@ Finding examine(const Reel& reel, const Group& group, const Effort& effort,
   if (seen.members.size() < 2) return found;
   found.followed = 3 * seen.members.size() > 2 * group.size() && seen.track.evidence > kSure &&
                    2 * seen.track.shifts.rowwise().norm().maxCoeff() < kLongest;
-  found.marked = film.is_marked(seen, effort.side) && !is_one_bent_layer(film, seen, effort, model);
+  found.marked = film.is_marked(seen, effort.side) && !is_one_layer(film, seen, effort, model);
   if (!found.marked && !film.is_shaded(seen)) return found;
 
   const Matrix& frame_from_index = film.levels[0][0].lattice.frame_from_index;

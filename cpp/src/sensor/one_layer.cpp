@@ -1,4 +1,4 @@
-#include "sensor/bend.hpp"
+#include "sensor/one_layer.hpp"
 
 #include "image/filter.hpp"
 #include "image/margins.hpp"
@@ -12,30 +12,28 @@ namespace {
 constexpr std::ptrdiff_t kMostPixels = 1 << 16;
 constexpr double kBroad = 3;
 constexpr double kTolerance = 0.03;  // In a level's pixels.
-// Of the mismatch that the best shifts leave, bends mend less than the first share by chance, and
-// hardly ever the second if there are two layers. Noise hides what they mend.
-constexpr double kLeastMended = 0.05, kPlainlyMended = 0.3;
+// If there are two layers, a richer model hardly ever mends this share of what shifts leave.
+constexpr double kPlainlyMended = 0.3;
 
-struct Bends {
+struct PlainFit {
   /// From the first member to each frame.
   std::vector<Matrix> poses;
   double mended;
 };
 
-// The sheet as it would be had it only shifted. A spline keeps its detail.
-Image unbent(const Image& sheet, const Matrix& pose) {
-  Image whole = seen_under(sheet, Matrix::Identity(), 0);
-  if (sheet.has_missing) fill_missing(whole.channel(0), whole.lattice.shape);
-  whole.has_missing = false;
+// A spline keeps the sheet's detail.
+Image at_rest(const Image& sheet, const Matrix& pose) {
+  Image whole = zeros(sheet.lattice);
+  values(whole) = values(sheet);
+  fill_missing(whole.channel(0), whole.lattice.shape);
   const Matrix& frame_from_index = sheet.lattice.frame_from_index;
-  const Matrix bend = pose * translation(-map_point(pose, Point::Zero()));
-  sample_spline(spline_coefficients(whole), 0, frame_from_index.inverse() * bend * frame_from_index,
+  sample_spline(spline_coefficients(whole), 0, frame_from_index.inverse() * pose * frame_from_index,
                 sheet.lattice.shape, whole.channel(0));
   fill_missing(whole.channel(0), whole.lattice.shape);
   return whole;
 }
 
-Bends fit_bends(const Film& film, const Sighting& seen, Model model) {
+PlainFit fit_plainly(const Film& film, const Sighting& seen, Model model) {
   const Family family(std::max(model, Model::affine), 2);
   const std::size_t anchor = seen.members.front();
   std::vector<Matrix> poses(film.levels[0].size(), Matrix::Identity());
@@ -64,17 +62,12 @@ Bends fit_bends(const Film& film, const Sighting& seen, Model model) {
 
 }  // namespace
 
-bool is_one_bent_layer(const Film& film, const Sighting& seen, const Effort& effort, Model model) {
-  const auto [poses, mended] = fit_bends(film, seen, model);
-  if (!(mended > kLeastMended)) return false;
+bool is_one_layer(const Film& film, const Sighting& seen, const Effort& effort, Model model) {
+  const auto [poses, mended] = fit_plainly(film, seen, model);
   if (mended > kPlainlyMended) return true;
-
   std::vector<Image> sheets;
-  for (std::size_t i = 0; i < poses.size(); ++i)
-    sheets.push_back(unbent(film.levels[0][i], poses[i]));
-  const Film straight(std::move(sheets));
-  const Sighting again = straight.sight(effort);
-  return again.members.size() < 2 || !straight.is_marked(again, effort.side);
+  for (const std::size_t i : seen.members) sheets.push_back(at_rest(film.levels[0][i], poses[i]));
+  return Film(std::move(sheets)).sight(effort).members.empty();  // Nothing else moves.
 }
 
 }  // namespace congeal
