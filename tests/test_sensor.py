@@ -94,6 +94,16 @@ def test_a_shift_by_a_fraction_of_a_pixel_is_not_taken_for_a_pattern():
         assert error(pc.congeal(frames, model="translation"), poses, shape) < 0.03
 
 
+def test_saturated_beads_at_rest_are_no_overlay():
+    shape = (200, 240)
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        beads = cv2.GaussianBlur(1.0 * (rng.random(shape) < 4e-4), (0, 0), 1)
+        frames = rng.normal(9 + 2260 * beads, 2, (40, *shape)).clip(0, 255).astype(np.uint8)
+        poses = np.tile(np.eye(3), (40, 1, 1))
+        assert error(pc.congeal(frames, model="rigid"), poses, shape) < 0.02
+
+
 def test_align_many_mends_every_source():
     frames, poses = behind(("dust", "pixel gain"), 20, 16)
     results = pc.align_many(frames[5:], frames[0], model="translation")

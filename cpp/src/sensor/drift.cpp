@@ -62,7 +62,7 @@ Finding examine(const Reel& reel, const Group& group, const Effort& effort,
   found.hot = film.hot;
   if (seen.members.size() < 2) return found;
   found.followed = 3 * seen.members.size() > 2 * group.size() && seen.track.evidence > kSure &&
-                   2 * seen.track.shifts.rowwise().norm().maxCoeff() < kLongest;
+                   seen.track.reach() < kLongest;
   found.marked = film.is_marked(seen, effort.side) && !is_one_layer(film, seen, effort, model);
   if (!found.marked && !film.is_shaded(seen)) return found;
 

@@ -19,6 +19,9 @@ struct Track {
   Eigen::ArrayXf contrasts;
   /// The log-likelihood over that of frames in which nothing moves, less what chance gives.
   double evidence = -HUGE_VAL;
+
+  /// About how far it goes.
+  float reach() const { return 2 * shifts.rowwise().norm().maxCoeff(); }
 };
 
 class Mixture {

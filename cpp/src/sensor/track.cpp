@@ -31,7 +31,7 @@ Eigen::RowVector2f odd_peak(const Spectra& spectra, int from, int to) {
 
 // How far the scene goes, in the window's pixels.
 float reach_of(const Track& track, const Spectra& spectra) {
-  return 2 * track.shifts.rowwise().norm().maxCoeff() / spectra.pixel();
+  return track.reach() / spectra.pixel();
 }
 
 Track settle(const Spectra& spectra, const Track& track, float factor = 1) {
