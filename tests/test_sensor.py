@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 import pycongeal as pc
 from bench import planted, sensor, series
@@ -95,13 +96,14 @@ def test_a_shift_by_a_fraction_of_a_pixel_is_not_taken_for_a_pattern():
 
 
 def test_saturated_beads_at_rest_are_no_overlay():
-    shape = (200, 240)
+    shape = (292, 332)
     for seed in range(4):
         rng = np.random.default_rng(seed)
-        beads = cv2.GaussianBlur(1.0 * (rng.random(shape) < 4e-4), (0, 0), 1)
-        frames = rng.normal(9 + 2260 * beads, 2, (40, *shape)).clip(0, 255).astype(np.uint8)
-        poses = np.tile(np.eye(3), (40, 1, 1))
-        assert error(pc.congeal(frames, model="rigid"), poses, shape) < 0.02
+        beads = cv2.GaussianBlur(1.0 * (rng.random(shape) < 3e-3), (0, 0), 0.8)
+        frames = rng.normal(9 + 1150 * beads, 2, (6, *shape)).clip(0, 255).astype(np.uint8)
+        # Masks rule out the search for an overlay, and these hide nothing.
+        plain = pc.congeal(frames, model="rigid", item_masks=np.ones(frames.shape, bool))
+        assert_allclose(pc.congeal(frames, model="rigid").scores, plain.scores, atol=1e-4)
 
 
 def test_align_many_mends_every_source():

@@ -63,8 +63,8 @@ Finding examine(const Reel& reel, const Group& group, const Effort& effort,
   if (seen.members.size() < 2) return found;
   found.followed = 3 * seen.members.size() > 2 * group.size() && seen.track.evidence > kSure &&
                    seen.track.reach() < kLongest;
-  found.marked = film.is_marked(seen, effort.side) && !is_one_layer(film, seen, effort, model);
-  if (!found.marked && !film.is_shaded(seen)) return found;
+  found.marked = film.is_marked(seen, effort.side);
+  if (found.marked ? is_one_layer(film, seen, effort, model) : !film.is_shaded(seen)) return found;
 
   const Matrix& frame_from_index = film.levels[0][0].lattice.frame_from_index;
   std::vector<Cells> energies(film.levels.size(), Cells::Zero());
