@@ -38,6 +38,26 @@ double tolerance_at(int level, const Precision& precision) {
   return std::max(level == 0 ? kFineTolerance : kCoarseTolerance, noise);
 }
 
+int next_level(int level, int judged, const Precision& precision) {
+  const bool sharp = precision.error < kLeapError && precision.signal > kLeapSignal;
+  return level - (sharp && level <= judged && level % 2 == 0 ? 2 : 1);
+}
+
+Budget budget_at(int level, const Precision& coarser, bool staggered) {
+  return {std::pow(coarser.error / (staggered ? kWantedIfStaggered : kWantedError), 2),
+          kFewestSamples, staggered && level == 0};
+}
+
+Recipe recipe_for(Features features, const Shard& shard, const CongealOptions& options,
+                  const Codebook& codebook) {
+  Recipe recipe(features, options.criterion, shard.two_level());
+  // If grey levels were chosen, the residuals were found to be noise, with few outliers.
+  if (options.features == Features::automatic && features == Features::intensity)
+    recipe.loss.tail *= 3;
+  recipe.of_scans = options.scanner, recipe.codebook = &codebook;
+  return recipe;
+}
+
 // Ends a stage, keeps its model, and appends its entropies after shifting the earlier ones to meet
 // them.
 void close(Stage& stage, CongealResult& result) {
@@ -61,7 +81,9 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
   Samples samples = whole(coarsest);
   const bool of_edges = is_of_edges(options.features);
   double tolerance = of_edges ? kEdgeTolerance : coarsest > 0 ? kCoarseTolerance : kFineTolerance;
-  const bool oriented = options.scanner && frame.grid().dims() == 3;  // By a search of its own.
+  // Scans of a body have had a search of their own, and edges turn with their item.
+  const bool of_bodies = options.scanner && frame.grid().dims() == 3,
+             searches = !of_bodies && !of_edges;
   bool constrained = false;
   Verdict verdict(shard.items.size(), options.scanner, of_edges);
   Codebook codebook;
@@ -70,14 +92,10 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
     result.funnel.centres = codebook.centres, result.funnel.sharpness = codebook.sharpness;
   }
 
-  result.funnel.staggered = !options.scanner && !of_edges;
+  const bool staggered = result.funnel.staggered = !options.scanner && !of_edges;
   while (shard.members().size() >= 2) {
     const int level = samples.level();
-    Recipe recipe(result.features, options.criterion, shard.two_level());
-    if (options.features == Features::automatic && recipe.features == Features::intensity) {
-      recipe.loss.tail *= 3;  // The residuals were found to be noise, with few outliers.
-    }
-    recipe.of_scans = options.scanner, recipe.codebook = &codebook;
+    const Recipe recipe = recipe_for(result.features, shard, options, codebook);
     shard.enter(samples, recipe);
     if (level == coarsest) {
       Stage first(shard, samples, shifts.size() > 0 ? shifts : family, recipe, kShiftTolerance,
@@ -88,7 +106,7 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
     }
     Stage stage(shard, samples, family, recipe, tolerance, job);
     stage.settle();
-    if (level == judged && !oriented && !of_edges) rescue_strays(stage, overview);
+    if (level == judged && searches) rescue_strays(stage, overview);
     if (level <= judged && verdict.update(shard.items, int(result.funnel.steps.size())))
       stage.resettle();
     const Precision precision =
@@ -97,7 +115,7 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
     close(stage, result);
     job.reach(std::ldexp(0.99, -level));
     const bool exhausted =
-        precision.signal < kLeastSignal || (oriented && recipe.features == Features::contrast &&
+        precision.signal < kLeastSignal || (of_bodies && recipe.features == Features::contrast &&
                                             shard.median_score() < kLeastLikeness);
     if (level == 0 || (verdict.coherent() && constrained && exhausted)) break;
 
@@ -107,16 +125,11 @@ void descend(Shard& shard, const Frame& frame, const CongealOptions& options, Jo
                evenly_lit(shard, overview, job)) {
       result.features = Features::intensity;
     }
-    const bool sharp = precision.error < kLeapError && precision.signal > kLeapSignal;
-    const int next = level - (sharp && level <= judged && level % 2 == 0 ? 2 : 1);
+    const int next = next_level(level, judged, precision);
     tolerance = tolerance_at(next, precision);
-    const bool staggered = result.funnel.staggered;
-    const Budget needs{
-        std::pow(precision.error / (staggered ? kWantedIfStaggered : kWantedError), 2),
-        kFewestSamples, staggered && next == 0};
-    samples = level > judged
-                  ? whole(judged)
-                  : focus(samples, precision.information.data(), needs, next, wanted(next));
+    samples = level > judged ? whole(judged)
+                             : focus(samples, precision.information.data(),
+                                     budget_at(next, precision, staggered), next, wanted(next));
     if (staggered) samples.stagger();
   }
   verdict.report(shard.items, constrained, options.reference, result);
