@@ -44,7 +44,7 @@ struct Fit {
   }
 };
 
-Point centre(const Grid& grid) { return (to_point(grid.shape) - Point::Ones()) / 2; }
+Point centre(const Grid& grid) { return middle_of(grid.shape); }
 
 // The middles coincide, to a pixel if the grids' axes agree.
 Matrix resting(const Grid& from, const Grid& to) {

@@ -61,7 +61,9 @@ Eigen::ArrayXf Preview::seen_from(const Preview& other, const Matrix& motion) co
 // The loss is Geman and McClure's, so that no outlier decides.
 bool fits_better(const Eigen::ArrayXf& residuals, const Eigen::ArrayXf& than, double errors) {
   const Eigen::ArrayXf squares = residuals.square(), others = than.square();
-  const auto width = float(30 * rough_quantile(others.data(), int(others.size()), 0.75)) + 1e-12f;
+  // Most of a sparse scene with little noise has no residual, so the mean has a say too.
+  const double usual = 30 * rough_quantile(others.data(), int(others.size()), 0.75);
+  const auto width = float(usual + 0.03 * (others == others).select(others, 0).mean()) + 1e-12f;
   const Eigen::ArrayXf before = others / (others + width), after = squares / (squares + width);
   double total = 0, gain = 0, variance = 0;
   for (Eigen::Index first = 0; first < before.size(); first += kRun) {
