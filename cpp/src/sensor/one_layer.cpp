@@ -17,6 +17,8 @@ constexpr double kTolerance = 0.01;  // In a level's pixels.
 constexpr double kPlainlyMended = 0.3;
 // Interpolation leaves one layer moving by less than this many pixels.
 constexpr double kLeftOver = 0.15;
+// A second layer moves no further for the fit. What does so by this factor is the aliasing of an edge.
+constexpr double kMostGrowth = 1.5;
 
 struct PlainFit {
   /// From the first member to each frame.
@@ -80,8 +82,9 @@ bool is_one_layer(const Film& film, const Sighting& seen, const Effort& effort, 
   std::vector<Image> sheets;
   for (const std::size_t i : seen.members) sheets.push_back(at_rest(film.levels[0][i], poses[i]));
   const Sighting rest = Film(std::move(sheets)).sight(effort);
-  return rest.members.empty() ||
-         rest.track.reach() < kLeftOver * film.levels[0][0].lattice.spacing()[2];
+  if (rest.members.empty()) return true;
+  const double pixel = film.levels[0][0].lattice.spacing()[2], reach = rest.track.reach();
+  return reach < kLeftOver * pixel || reach > kMostGrowth * seen.track.reach();
 }
 
 }  // namespace congeal
