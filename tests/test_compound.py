@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import pycongeal as pc
-from bench import data, fuse_peers, noise
+from bench import data, fuse_peers, noise, planted
 from bench.noise import psnr
 
 METHODS = ["spectral", "independence", "mean"]
@@ -89,6 +89,16 @@ def test_shifted_frames_lose_little(count, rng):
     assert np.isfinite(pc.compound(moved, reference=1).image).all()
     truth = noise.shifted(CLEAN, [shifts[1] - shifts.mean(0)])[0]
     assert score(moved, truth, reference=1) > score(frames) - 0.7
+
+
+def test_a_few_beads_without_noise_are_followed():
+    shape = (160, 200)
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        beads = ndimage.gaussian_filter(1.0 * (rng.random((200, 240)) < 4e-4), 1)
+        poses = planted.random_poses(4, shape, rng, shift=2)
+        result = pc.compound(planted.render(beads, poses, shape), method="mean")
+        assert planted.errors(result.transforms, poses, shape).max() < 0.15
 
 
 def test_turned_frames_get_a_richer_model(rng):

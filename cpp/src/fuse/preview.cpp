@@ -15,6 +15,8 @@ constexpr double kMostSamples = 1 << 15;
 // A fit is better if it lowers the loss beyond doubt, and by the first share. It is
 // in any case if it does by the second: a few runs can hold all the evidence.
 constexpr double kWorthwhile = 0.003, kObvious = 0.25;
+// So it is if it leaves less than this share of the plain sum of squares.
+constexpr float kPlainlyLess = 0.4f;
 // Neighbouring samples share their noise, so errors are taken from the sums of runs of this many.
 constexpr int kRun = 16;
 
@@ -61,9 +63,11 @@ Eigen::ArrayXf Preview::seen_from(const Preview& other, const Matrix& motion) co
 // The loss is Geman and McClure's, so that no outlier decides.
 bool fits_better(const Eigen::ArrayXf& residuals, const Eigen::ArrayXf& than, double errors) {
   const Eigen::ArrayXf squares = residuals.square(), others = than.square();
-  // Most of a sparse scene with little noise has no residual, so the mean has a say too.
-  const double usual = 30 * rough_quantile(others.data(), int(others.size()), 0.75);
-  const auto width = float(usual + 0.03 * (others == others).select(others, 0).mean()) + 1e-12f;
+  // A sparse scene with little noise has residuals in so few places that all pass for outliers.
+  const auto seen = (squares + others).isFinite();
+  if (seen.select(squares, 0).sum() < kPlainlyLess * seen.select(others, 0).sum()) return true;
+
+  const auto width = float(30 * rough_quantile(others.data(), int(others.size()), 0.75)) + 1e-12f;
   const Eigen::ArrayXf before = others / (others + width), after = squares / (squares + width);
   double total = 0, gain = 0, variance = 0;
   for (Eigen::Index first = 0; first < before.size(); first += kRun) {

@@ -15,19 +15,24 @@ constexpr double kBroad = 3;
 constexpr double kTolerance = 0.01;  // In a level's pixels.
 // If there are two layers, a richer model hardly ever mends this share of what shifts leave.
 constexpr double kPlainlyMended = 0.3;
+// Nor can a fit then leave less than this share of the mismatch at rest.
+constexpr double kLeastLeft = 0.25;
 // Interpolation leaves one layer moving by less than this many pixels.
 constexpr double kLeftOver = 0.15;
-// A second layer moves no further for the fit. What does so by this factor is the aliasing of an edge.
+// A second layer moves no further for the fit. What does so by this factor is the aliasing of an
+// edge.
 constexpr double kMostGrowth = 1.5;
 
 struct PlainFit {
   /// From the first member to each frame.
   std::vector<Matrix> poses;
-  double mended;
+  /// The share of the mismatch that shifts leave which the model mends; and the share of that at
+  /// rest which it leaves, at the level where that is greatest.
+  double mended, left;
 };
 
 // A spline keeps the sheet's detail.
-Image at_rest(const Image& sheet, const Matrix& pose) {
+Image moved_back(const Image& sheet, const Matrix& pose) {
   Image whole = zeros(sheet.lattice);
   values(whole) = values(sheet);
   fill_missing(whole.channel(0), whole.lattice.shape);
@@ -42,7 +47,7 @@ PlainFit fit_plainly(const Film& film, const Sighting& seen, Model model) {
   const Family family(std::max(model, Model::affine), 2);
   const std::size_t anchor = seen.members.front();
   std::vector<Matrix> poses(film.levels[0].size(), Matrix::Identity());
-  double by_shifts = 0, by_model = 0;
+  double mended = 0, left = 0;
   Job job(kOneThread);
   for (auto sheets = film.levels.rbegin(); sheets != film.levels.rend(); ++sheets) {
     const Lattice& lattice = sheets->front().lattice;
@@ -57,7 +62,8 @@ PlainFit fit_plainly(const Film& film, const Sighting& seen, Model model) {
     const Samples samples(0, lattice.spacing()[2], Image(lattice.crop(box), 0, false));
     Table table(samples, family, 1, {true});
     table.assign(detail(anchor), job);
-    if (whole) by_shifts = by_model = 0;
+    double at_rest = 0, by_shifts = 0, by_model = 0;
+    Buffer still(samples.size());
     for (const std::size_t i : seen.members) {
       if (i == anchor) continue;
       const Patches moved = detail(i);
@@ -66,21 +72,26 @@ PlainFit fit_plainly(const Film& film, const Sighting& seen, Model model) {
       };
       const Refined found = fit(poses[i], whole ? family.size() : 2);
       poses[i] = found.pose;
-      if (!whole) continue;
+      moved.sample(samples, Matrix::Identity(), still.data());
+      at_rest += 1 - agreement(table, still.data(), nullptr).score;
       by_model += 1 - found.agreement.score;
-      by_shifts += 1 - fit(translation(map_point(found.pose, Point::Zero())), 2).agreement.score;
+      if (whole)
+        by_shifts += 1 - fit(translation(map_point(found.pose, Point::Zero())), 2).agreement.score;
     }
+    if (whole) mended = 1 - by_model / by_shifts;
+    left = std::max(left, by_model / at_rest);
   }
-  return {poses, 1 - by_model / by_shifts};
+  return {poses, mended, left};
 }
 
 }  // namespace
 
 bool is_one_layer(const Film& film, const Sighting& seen, const Effort& effort, Model model) {
-  const auto [poses, mended] = fit_plainly(film, seen, model);
-  if (mended > kPlainlyMended) return true;
+  const auto [poses, mended, left] = fit_plainly(film, seen, model);
+  if (mended > kPlainlyMended || left < kLeastLeft) return true;
   std::vector<Image> sheets;
-  for (const std::size_t i : seen.members) sheets.push_back(at_rest(film.levels[0][i], poses[i]));
+  for (const std::size_t i : seen.members)
+    sheets.push_back(moved_back(film.levels[0][i], poses[i]));
   const Sighting rest = Film(std::move(sheets)).sight(effort);
   if (rest.members.empty()) return true;
   const double pixel = film.levels[0][0].lattice.spacing()[2], reach = rest.track.reach();
