@@ -18,6 +18,7 @@ REPEATED = {
     "scans": "(every_method and rigid) or huge",
     "ransac": "planted_transform",
     "landmarks": "small_set",
+    "signals": "clean or missing or unequal_lengths or ranges or small_input",
 }
 
 

@@ -8,6 +8,7 @@
 #include "kernels/fusion_kernels.hpp"
 #include "kernels/kernels.hpp"
 #include "kernels/match_kernels.hpp"
+#include "kernels/signal_kernels.hpp"
 
 namespace congeal::kernels {
 
@@ -18,16 +19,18 @@ struct Tables {
   const MatchKernels& matches;
   const FusionKernels& fusion;
   const FeatureKernels& features;
+  const SignalKernels& signals;
 };
 
-#define CONGEAL_TABLES(isa)                                             \
-  namespace isa {                                                       \
-  extern const Kernels images;                                          \
-  extern const CloudKernels clouds;                                     \
-  extern const MatchKernels matches;                                    \
-  extern const FusionKernels fusion;                                    \
-  extern const FeatureKernels features;                                 \
-  const Tables tables{#isa, images, clouds, matches, fusion, features}; \
+#define CONGEAL_TABLES(isa)                                                      \
+  namespace isa {                                                                \
+  extern const Kernels images;                                                   \
+  extern const CloudKernels clouds;                                              \
+  extern const MatchKernels matches;                                             \
+  extern const FusionKernels fusion;                                             \
+  extern const FeatureKernels features;                                          \
+  extern const SignalKernels signals;                                            \
+  const Tables tables{#isa, images, clouds, matches, fusion, features, signals}; \
   }
 
 CONGEAL_TABLES(baseline)
@@ -65,6 +68,7 @@ const CloudKernels& clouds() { return chosen().clouds; }
 const MatchKernels& matches() { return chosen().matches; }
 const FusionKernels& fusion() { return chosen().fusion; }
 const FeatureKernels& features() { return chosen().features; }
+const SignalKernels& signals() { return chosen().signals; }
 
 }  // namespace congeal::kernels
 

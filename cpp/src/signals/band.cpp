@@ -108,8 +108,7 @@ Set reduce(const Set& set, const Band& band, Job& job) {
     const Sheet& sheet = set.sheets[i];
     Sheet wide = Sheet::Zero(start + padded * step + 2 * radius, channels),
           smooth(padded, channels);
-    for (int c = 0; c < channels; ++c)
-      std::transform(&sheet(0, c), &sheet(0, c) + length, &wide(radius, c), or_zero);
+    kernels::signals().add_known(traces(sheet, 0, length), 1, traces(wide, radius, length));
     kernels::get().convolve(
         {taps.data(), int(taps.cols()) - 1, kBlock, 1, 1, false},
         {&wide(start, 0), channels, padded / kBlock, wide.rows(), kBlock * step},

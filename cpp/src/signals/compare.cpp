@@ -1,6 +1,7 @@
 // The fit near one map: its quality, its uncertainty, and a step below the search's grid.
 #include <Eigen/Cholesky>
 
+#include "image/product.hpp"
 #include "signals/cubic.hpp"
 #include "signals/fit.hpp"
 
@@ -32,39 +33,37 @@ void add_prior(System& system, const TimeMap& map, double spread) {
   }
 }
 
-/// Columns of whole vectors spare short sums their ragged ends.
-constexpr int kPacket = 4;
-
-/// The window of the trial, and the model and its slope where the map puts it. All are 0 in the
-/// rows that are not `seen`.
+/// The window of the trial, and the model and its slope where the map puts it, in whole blocks of
+/// rows. Only those that are `seen` count.
 struct Samples {
-  Eigen::ArrayXXf trial, model, slope;
-  Eigen::ArrayXf seen;
+  Sheet trial, model, slope;
+  Eigen::VectorXf seen;
 };
 
 Samples gather(const Problem& p, const TimeMap& map) {
-  const int rows = p.window.size(), channels = int(p.trial.cols());
-  const int padded = (rows + kPacket - 1) / kPacket * kPacket;
-  const auto none = Eigen::ArrayXXf::Zero(padded, channels);
-  Samples s{none, none, none, Eigen::ArrayXf::Zero(padded)};
-  for (int c = 0; c < channels; ++c) {
-    const float* from = &p.trial(p.window.first, c);
-    std::transform(from, from + rows, &s.trial(0, c), or_zero);
-  }
+  const int rows = p.window.size(), channels = int(p.trial.cols()), padded = whole_blocks(rows);
+  const auto none = Sheet::Zero(padded, channels);
+  Samples s{none, none, none, Eigen::VectorXf::Zero(padded)};
+  kernels::signals().add_known(traces(p.trial, p.window.first, rows), 1, traces(s.trial, 0, rows));
   const double start = p.model.seen.first + 1, end = p.model.seen.last - 2;
   for (int r = 0, run; r < rows; r += run) {
     const double place = map(p.window.first + r);
     run = 1;
     if (place < start || place >= end) continue;
-    if (map.knots() == 1) run = std::min(rows - r, int(end) - int(place));  // All weigh alike.
     const Cubic<float> cubic(float(place - int(place)));
-    for (int k = r; k < r + run; ++k) s.seen[k] = known(p.trial, p.window.first + k);
-    for (int c = 0; c < channels; ++c) {
-      const float* from = &p.model.values(int(place), c);
-      float *model = &s.model(r, c), *slope = &s.slope(r, c);
-      cubic.along(from, run, model);
-      for (int k = 0; k < run; ++k) slope[k] = cubic.slope(from + k);
+    const auto slope = cubic.slope();
+    if (map.knots() == 1) {  // All weigh alike.
+      run = std::min(rows - r, int(end) - int(place));
+      const auto from = traces(p.model.values, int(place), run);
+      kernels::signals().interpolate(from, cubic.value, traces(s.model, r, run));
+      kernels::signals().interpolate(from, slope, traces(s.slope, r, run));
+    } else {
+      for (int c = 0; c < channels; ++c) {
+        const float* from = &p.model.values(int(place), c);
+        s.model(r, c) = blend(cubic.value, from), s.slope(r, c) = blend(slope, from);
+      }
     }
+    for (int k = r; k < r + run; ++k) s.seen[k] = known(p.trial, p.window.first + k);
   }
   return s;
 }
@@ -73,22 +72,17 @@ Samples gather(const Problem& p, const TimeMap& map) {
 
 Agreement compare(const Problem& p, const TimeMap& map, bool scale) {
   const int knots = map.knots(), channels = int(p.trial.cols());
-  Samples s = gather(p, map);
+  const Samples s = gather(p, map);
   const int rows = int(s.seen.size());
   const float count = std::max(s.seen.sum(), 1.f);
   const Eigen::ArrayXd none = Eigen::ArrayXd::Zero(channels);
   Agreement found{none, none, none, Eigen::RowVectorXf(channels), 0, 0, 0, map};
-  // For each row, the slope's products with itself, with the misfit and with the model.
-  Eigen::ArrayXf steep = Eigen::ArrayXf::Zero(rows), pull = steep, lean = steep;
-  for (int c = 0; c < channels; ++c) {
-    auto x = s.trial.col(c), m = s.model.col(c), slope = s.slope.col(c);
-    const float x_mean = (x * s.seen).sum() / count, m_mean = (m * s.seen).sum() / count;
-    x = (x - x_mean) * s.seen, m = (m - m_mean) * s.seen, slope *= s.seen;
-    found.offsets[c] = x_mean - m_mean;
-    found.trial[c] = (x * x).sum(), found.product[c] = (x * m).sum(),
-    found.model[c] = (m * m).sum();
-    steep += slope * slope, pull += slope * (x - m), lean += slope * m;
-  }
+  Eigen::MatrixX3f by_row = Eigen::MatrixX3f::Zero(rows, 3);
+  auto steep = by_row.col(0), pull = by_row.col(1), lean = by_row.col(2);
+  kernels::signals().sum_overlay(
+      {s.trial.data(), s.model.data(), s.slope.data(), s.seen.data(), rows, channels},
+      {found.trial.data(), found.product.data(), found.model.data(), found.offsets.data(),
+       steep.data(), pull.data(), lean.data()});
 
   // One spare knot saves a shift any special case.
   const int gain = knots + 1;
@@ -96,6 +90,7 @@ Agreement compare(const Problem& p, const TimeMap& map, bool scale) {
   Square& h = system.hessian;
   Eigen::MatrixXf basis = Eigen::MatrixXf::Zero(rows, gain);
   for (int r = 0, k = 0; r < rows; ++r) {
+    if (s.seen[r] == 0) continue;
     const int time = p.window.first + r;
     while (k + 2 < knots && time >= map.from[k + 1]) ++k;
     const double b = knots > 1 ? (time - map.from[k]) / (map.from[k + 1] - map.from[k]) : 0,
@@ -109,7 +104,7 @@ Agreement compare(const Problem& p, const TimeMap& map, bool scale) {
   Vector shares = Vector::Zero(gain + 1), sums(knots);
   for (int c = 0; c < channels; ++c) {  // Each channel's offset is free.
     for (int k = 0; k < knots; ++k) {
-      sums[k] = basis.col(k).dot(s.slope.col(c).matrix());
+      sums[k] = basis.col(k).dot(s.slope.col(c));
       for (int j = 0; j <= k; ++j) h(k, j) -= sums[k] * sums[j] / count;
     }
   }
@@ -123,7 +118,7 @@ Agreement compare(const Problem& p, const TimeMap& map, bool scale) {
   const Eigen::LLT<Square> factors(system.hessian);
   const Vector step = factors.solve(system.gradient);
   // Equal, if the model is flat.
-  for (int k = 0; k < knots; ++k) shares[k] = std::max(1e-30f, basis.col(k).dot(steep.matrix()));
+  for (int k = 0; k < knots; ++k) shares[k] = std::max(1e-30f, basis.col(k).dot(steep));
   shares /= shares.sum();
   found.deviation = std::sqrt(shares.dot(factors.solve(shares)));
   for (int k = 0; k < knots; ++k) {

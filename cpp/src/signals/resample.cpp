@@ -39,8 +39,8 @@ class Resampler {
     const auto finish = [factor, low = T(range.low), high = T(range.high)](T value) {
       return std::min(std::max(value, low), high) * factor;
     };
-    const auto is_whole = [&] { return std::isfinite(Eigen::VectorX<T>::Map(row, length_).sum()); };
-    const Span even = even_.size() > 0 && is_whole() ? even_ : Span{0, 0};
+    const Span even = shift(row, range, factor, out) ? even_ : Span{0, 0};
+    std::fill(valid + even.first, valid + even.last, 1);
     for (const Span span : {Span{0, even.first}, Span{even.last, int(places_.size())}}) {
       for (int t = span.first; t < span.last; ++t) {
         const auto& [index, cubic] = places_[t];
@@ -50,11 +50,6 @@ class Resampler {
         valid[t] = finite;
       }
     }
-    if (even.size() == 0) return;
-    const auto [index, cubic] = places_[even.first];
-    for (int k = 0; k < even.size(); ++k)
-      out[even.first + k] = finish(cubic.inside(row + index + k));
-    std::fill(valid + even.first, valid + even.last, 1);
   }
 
  private:
@@ -63,6 +58,16 @@ class Resampler {
     int index = -1;
     Cubic<T> cubic{0};
   };
+
+  /// Makes the outputs `even_`, unless there are none or they meet a gap.
+  bool shift(const T* row, kernels::Range range, T factor, T* out) const {
+    if (even_.size() == 0) return false;
+    const auto& [index, cubic] = places_[even_.first];
+    const auto& table = kernels::signals();
+    const auto kernel = std::get<kernels::SignalKernels::Shift<T>>(
+        std::pair(table.shift_floats, table.shift_doubles));
+    return kernel(row + index, even_.size(), cubic.value, range, factor, out + even_.first);
+  }
 
   /// A sample stands for the half step on either side of it, so the view is that much wider.
   Place place(double at) const {

@@ -1,4 +1,5 @@
 // The global search: every lag, or by dynamic programming every chain of segments.
+#include "image/product.hpp"
 #include "signals/cubic.hpp"
 #include "signals/fit.hpp"
 
@@ -24,9 +25,6 @@ Costs prior(const Moves& moves, double spread) {
          (1 + Costs::LinSpaced(moves.size(), -most, most).square() / kFreedom).log();
 }
 
-/// So many lags are summed at once, in registers.
-constexpr int kBlock = 8;
-
 /// Fills `table` with a channel of the model, from its row `first` on. Its ends repeat.
 void tabulate(const Problem& p, int channel, int first, Costs& table) {
   const auto values = p.model.values.col(channel).array();
@@ -40,26 +38,12 @@ void tabulate(const Problem& p, int channel, int first, Costs& table) {
 
 /// The squared misfit under each whole move from -most to most, each channel's offset aside.
 Costs misfits(const Problem& p, int most) {
-  using Block = Eigen::Array<float, kBlock, 1>;
-  const int size = 2 * most + 1, length = p.window.size();
-  std::vector<int> rows;
-  rows.reserve(length);
-  for (int r = 0; r < length; ++r) {
-    if (known(p.trial, p.window.first + r)) rows.push_back(r);
-  }
-  const float share = 1.f / float(std::max<std::size_t>(rows.size(), 1));
-  Costs costs = Costs::Zero(size + kBlock), table(length + size + kBlock);
+  const int size = whole_blocks(2 * most + 1), length = p.window.size();
+  Costs costs = Costs::Zero(size), table(length + size);
   for (int c = 0; c < p.trial.cols(); ++c) {
     tabulate(p, c, p.window.first - most, table);
-    const float* values = &p.trial(p.window.first, c);
-    for (int k = 0; k < size; k += kBlock) {
-      Block squares = Block::Zero(), sums = Block::Zero();
-      for (const int r : rows) {
-        const Block miss = table.segment<kBlock>(k + r) - values[r];
-        squares += miss.square(), sums += miss;
-      }
-      costs.segment<kBlock>(k) += squares - share * sums.square();
-    }
+    kernels::signals().add_misfits(&p.trial(p.window.first, c), length, table.data(), size,
+                                   costs.data());
   }
   return costs;
 }
@@ -73,7 +57,7 @@ Costs shift_costs(const Problem& p, const Moves& moves) {
   for (int k = 0; k < moves.size(); ++k) {
     const int place = 2 * most - moves.half + k;
     const float* near = &whole[place / 2];
-    costs[k] += (place % 2 ? halfway.inside(near) : *near) * float(0.5 / p.noise);
+    costs[k] += (place % 2 ? blend(halfway.value, near) : *near) * float(0.5 / p.noise);
   }
   return costs;
 }
@@ -83,7 +67,9 @@ Costs shift_costs(const Problem& p, const Moves& moves) {
 std::vector<Costs> chain_costs(const Problem& p, const TimeMap& map, const Moves& moves,
                                std::vector<int>& path) {
   const int size = moves.size(), knots = map.knots();
-  Eigen::ArrayXXf misfit = Eigen::ArrayXXf::Zero(size, p.window.size());
+  // Runs are summed in whole blocks, so the last needs one to spare.
+  Eigen::ArrayXXf misfit =
+      Eigen::ArrayXXf::Zero(size, p.window.size() + 1 + kernels::kBlock / size);
   Costs table(p.window.size() + size);
   for (int c = 0; c < p.trial.cols(); ++c) {
     tabulate(p, c, p.window.first - moves.half, table);
@@ -109,6 +95,8 @@ std::vector<Costs> chain_costs(const Problem& p, const TimeMap& map, const Moves
   const Costs usual = prior(moves, p.spread) / float(knots);
   std::vector<Costs> before(knots, Costs::Constant(size, INFINITY)), after = before;
   before[0] = usual;
+  std::vector<std::ptrdiff_t> starts(p.window.size());
+  Costs sums(whole_blocks(size));
   for (int k = 0; k + 1 < knots; ++k) {
     const double from = map.from[k], length = map.from[k + 1] - from;
     const int least = -std::min(size - 1, int(length * (1 - 1 / kMostStretch)));
@@ -118,11 +106,13 @@ std::vector<Costs> chain_costs(const Problem& p, const TimeMap& map, const Moves
     segments.push_back({least, Eigen::ArrayXXf(size, most - least + 1)});
     each_rise(segments[k], [&](int rise, int first, int count, auto costs) {
       const double slope = rise / length, strain = std::log(1 + slope) / kUsualStretch;
-      costs = usual.segment(first + rise, count) + float(strain * strain / 2);
       for (int r = rows.first; r < rows.last; ++r) {
-        costs +=
-            misfit.col(r - p.window.first).segment(int(first + slope * (r - from) + 0.5), count);
+        starts[r - rows.first] =
+            misfit.rows() * (r - p.window.first) + int(first + slope * (r - from) + 0.5);
       }
+      kernels::signals().sum_runs(misfit.data(), starts.data(), rows.size(), whole_blocks(count),
+                                  sums.data());
+      costs = usual.segment(first + rise, count) + float(strain * strain / 2) + sums.head(count);
       auto ahead = before[k + 1].segment(first + rise, count);
       ahead = ahead.min(before[k].segment(first, count) + costs);
     });

@@ -3,19 +3,6 @@
 #include "signals/cubic.hpp"
 
 namespace congeal::signals {
-namespace {
-
-float known_sum(const float* values, int count) {
-  constexpr int kRuns = 8;  // Side by side, so that the loop is one of vectors.
-  float sums[kRuns]{};
-  for (; count >= kRuns; count -= kRuns, values += kRuns) {
-    for (int k = 0; k < kRuns; ++k) sums[k] += or_zero(values[k]);
-  }
-  for (int k = 0; k < count; ++k) sums[k] += or_zero(values[k]);
-  return Eigen::Array<float, kRuns, 1>::Map(sums).sum();
-}
-
-}  // namespace
 
 Sheet sample(const Sheet& sheet, const TimeMap& map, Span rows) {
   const int length = int(sheet.rows()), count = rows.size();
@@ -26,8 +13,10 @@ Sheet sample(const Sheet& sheet, const TimeMap& map, Span rows) {
     const int by = int(std::floor(start));
     const Cubic<float> cubic(float(start - by));
     inner = {std::max(0, 1 - by), std::min(count, length - 2 - by)};
-    for (int c = 0; c < sheet.cols() && inner.size() > 0; ++c)
-      cubic.along(&sheet(inner.first + by, c), inner.size(), &out(inner.first, c));
+    if (inner.size() > 0) {
+      kernels::signals().interpolate(traces(sheet, inner.first + by, inner.size()), cubic.value,
+                                     traces(out, inner.first, inner.size()));
+    }
   }
   for (int r = 0; r < count; ++r) {
     if (r >= inner.first && r < inner.last && known(out, r)) continue;
@@ -42,17 +31,6 @@ Sheet sample(const Sheet& sheet, const TimeMap& map, Span rows) {
   return out;
 }
 
-void centre(Sheet& sheet, Span rows) {
-  int count = 0;
-  for (int r = rows.first; r < rows.last; ++r) count += known(sheet, r);
-  for (int c = 0; c < sheet.cols() && count > 0; ++c) {
-    const auto part = sheet.col(c).segment(rows.first, rows.size());
-    const float mean =
-        (count == rows.size() ? part.sum() : known_sum(part.data(), rows.size())) / float(count);
-    for (float& value : sheet.col(c)) value -= mean;
-  }
-}
-
 float turned_product(const Sheet& a, const Sheet& b, int turn) {
   const auto rest = a.rows() - turn;
   return a.topRows(turn).cwiseProduct(b.bottomRows(turn)).sum() +
@@ -61,11 +39,7 @@ float turned_product(const Sheet& a, const Sheet& b, int turn) {
 
 void Sums::add(const Sheet& sheet, float weight, int first) {
   const int rows = int(values.rows());
-  for (int c = 0; c < values.cols(); ++c) {
-    const float* from = &sheet(first, c);
-    float* to = &values(0, c);
-    for (int r = 0; r < rows; ++r) to[r] += or_zero(weight * from[r]);
-  }
+  kernels::signals().add_known(traces(sheet, first, rows), weight, traces(values, 0, rows));
   for (int r = 0; r < rows; ++r) weights[r] += known(sheet, first + r) ? weight : 0;
 }
 

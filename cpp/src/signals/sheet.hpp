@@ -4,8 +4,11 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
+#include "kernels/signal_kernels.hpp"
 #include "signals/time_map.hpp"
 
 namespace congeal::signals {
@@ -20,6 +23,13 @@ struct Span {
   int first, last;
   int size() const { return last - first; }
 };
+
+/// Some rows of a sheet, as the kernels want them.
+template <class Matrix>
+auto traces(Matrix& sheet, int first, int count) {
+  using Traces = kernels::Traces<std::remove_pointer_t<decltype(sheet.data())>>;
+  return Traces{sheet.data() + first, count, int(sheet.cols()), sheet.rows()};
+}
 
 /// The trials on one grid, whose row r is at time origin + r * step.
 struct Set {
@@ -47,7 +57,9 @@ struct Set {
 Sheet sample(const Sheet& sheet, const TimeMap& map, Span rows);
 
 /// Takes from each channel its mean over the known rows of a span.
-void centre(Sheet& sheet, Span rows);
+inline void centre(Sheet& sheet, Span rows) {
+  kernels::signals().centre(traces(sheet, 0, int(sheet.rows())), rows.first, rows.last);
+}
 
 inline float or_zero(float value) { return value == value ? value : 0; }
 

@@ -1,0 +1,10 @@
+// Compiled once for each instruction set, with CONGEAL_ISA as its name.
+#include "kernels/traces.hpp"
+
+namespace congeal::kernels::CONGEAL_ISA {
+
+extern const SignalKernels signals;
+const SignalKernels signals{interpolate, shift<float>, shift<double>, centre,  energy,
+                            add_known,   sum_overlay,  add_misfits,   sum_runs};
+
+}  // namespace congeal::kernels::CONGEAL_ISA
