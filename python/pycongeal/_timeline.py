@@ -29,7 +29,11 @@ class Timeline:
 
     def __init__(self, times: ArrayLike | None, length: int) -> None:
         self._given = times is not None
-        self.times = as_pixels(np.arange(length) if times is None else times, "times").astype(float)
+        if times is None:
+            self.times = self.grid = np.arange(length, dtype=float)
+            self.even, self.step = True, 1.0
+            return
+        self.times = as_pixels(times, "times").astype(float)
         if self.times.shape != (length,):
             raise ValueError(
                 f"times must have shape ({length},), one for each sample of the last axis of "

@@ -55,15 +55,22 @@ struct SignalKernels {
 
   /// Takes from each channel its mean over [first, last), NaN aside.
   void (*centre)(const Traces<float>&, int first, int last);
+  /// Copies values, with 0 for NaN. `out` may be `in`.
+  void (*zero_missing)(const float* in, std::ptrdiff_t size, float* out);
   /// The sum of the squares that are not NaN.
   float (*energy)(const Traces<const float>&);
   /// sums += weight * in, where that is not NaN.
   void (*add_known)(const Traces<const float>& in, float weight, const Traces<float>& sums);
+  /// Adds the product of channels i and j to out[i + j * channels], for i >= j. Their length is a
+  /// multiple of kBlock.
+  void (*add_products)(const Traces<const float>&, double* out);
   void (*sum_overlay)(const Overlay&, const OverlaySums&);
 
-  /// Adds to costs[k] the sum of (model[r + k] - trial[r])^2 over the rows r that are not NaN, once
-  /// the differences have lost their mean. `moves` is a multiple of kBlock.
-  void (*add_misfits)(const float* trial, int length, const float* model, int moves, float* costs);
+  /// costs[k] = the sum of (model[r + k] - trial[r])^2 over the channels and the rows r that are
+  /// not NaN, once each channel's differences have lost their mean. `moves` is a multiple of
+  /// kBlock.
+  void (*misfits)(const Traces<const float>& trial, const Traces<const float>& model, int moves,
+                  float* costs);
   /// out[k] = the sum of values[starts[i] + k] over the `count` starts. `length` is a multiple of
   /// kBlock.
   void (*sum_runs)(const float* values, const std::ptrdiff_t* starts, int count, int length,

@@ -82,6 +82,11 @@ void centre(const Traces<float>& traces, int first, int last) {
   }
 }
 
+void zero_missing(const float* in, ptrdiff_t size, float* out) {
+#pragma omp simd
+  for (ptrdiff_t i = 0; i < size; ++i) out[i] = or_zero(in[i]);
+}
+
 float energy(const Traces<const float>& traces) {
   float sum = 0;
   for (int c = 0; c < traces.channels; ++c) {
@@ -100,6 +105,29 @@ void add_known(const Traces<const float>& in, float weight, const Traces<float>&
     each_vector(0, in.length, [=](auto zeros, int at) {
       store(to + at, load_like(zeros, to + at) + or_zero(weight * load_like(zeros, from + at)));
     });
+  }
+}
+
+void add_products(const Traces<const float>& traces, double* out) {
+  constexpr int kSide = kLanes == 16 ? 4 : 3;  // A square of sums that fits the registers.
+  const int channels = traces.channels;
+  // Past the end, the last channel is taken again.
+  const auto channel = [&](int c) { return traces.data + min(c, channels - 1) * traces.stride; };
+  for (int left = 0; left < channels; left += kSide) {
+    for (int top = left; top < channels; top += kSide) {
+      Floats sums[kSide][kSide]{};
+      for (int r = 0; r < traces.length; r += kLanes) {
+        for (int j = 0; j < kSide; ++j) {
+          for (int i = 0; i < kSide; ++i)
+            sums[j][i] += load(channel(top + i) + r) * load(channel(left + j) + r);
+        }
+      }
+#pragma GCC unroll 16
+      for (int k = 0; k < kSide * kSide; ++k) {
+        const int i = top + k % kSide, j = left + k / kSide;
+        if (i >= j && i < channels) out[i + j * channels] += sum_lanes(sums[k / kSide][k % kSide]);
+      }
+    }
   }
 }
 
@@ -143,27 +171,31 @@ void abreast(int length, Body body) {
   }
 }
 
-void add_misfits(const float* trial, int length, const float* model, int moves, float* costs) {
-  const float share = 1 / max(1.f, count_known(trial, 0, length));
+void misfits(const Traces<const float>& trial, const Traces<const float>& model, int moves,
+             float* costs) {
+  const float share = 1 / max(1.f, count_known(trial.data, 0, trial.length));
   abreast(moves, [=](auto vectors, int at) {
-    Floats squares[kAbreast]{}, sums[kAbreast]{};
-    for (int r = 0; r < length; ++r) {
-      if (trial[r] != trial[r]) continue;
-      for (int v = 0; v < vectors; ++v) {
-        const Floats miss = load(model + at + r + v * kLanes) - trial[r];
-        squares[v] += miss * miss, sums[v] += miss;
+    Floats totals[vectors]{};
+    for (int c = 0; c < trial.channels; ++c) {
+      const float *values = trial.data + c * trial.stride,
+                  *from = model.data + c * model.stride + at;
+      Floats squares[vectors]{}, sums[vectors]{};
+      for (int r = 0; r < trial.length; ++r) {
+        if (values[r] != values[r]) continue;
+        for (int v = 0; v < vectors; ++v) {
+          const Floats miss = load(from + r + v * kLanes) - values[r];
+          squares[v] += miss * miss, sums[v] += miss;
+        }
       }
+      for (int v = 0; v < vectors; ++v) totals[v] += squares[v] - share * sums[v] * sums[v];
     }
-    for (int v = 0; v < vectors; ++v) {
-      float* to = costs + at + v * kLanes;
-      store(to, load(to) + (squares[v] - share * sums[v] * sums[v]));
-    }
+    for (int v = 0; v < vectors; ++v) store(costs + at + v * kLanes, totals[v]);
   });
 }
 
 void sum_runs(const float* values, const ptrdiff_t* starts, int count, int length, float* out) {
   abreast(length, [=](auto vectors, int at) {
-    Floats sums[kAbreast]{};
+    Floats sums[vectors]{};
     for (int i = 0; i < count; ++i) {
       for (int v = 0; v < vectors; ++v) sums[v] += load(values + starts[i] + at + v * kLanes);
     }

@@ -103,24 +103,29 @@ Set reduce(const Set& set, const Band& band, Job& job) {
           {first, first + (set.window.size() + step - 1) / step},
           set.origin + start,
           double(step)};
-  const int padded = whole_blocks(rows), length = set.rows(), channels = set.channels();
+  const int length = set.rows(), channels = set.channels();
+  // The rows whose taps are all in view. The others are missing.
+  const Span inner{(radius - start + step - 1) / step, (length - radius - start + step - 1) / step};
+  const int padded = whole_blocks(inner.size()), top = start + inner.first * step - radius;
   job.parallel_for(set.size(), double(length) * channels, [&](std::ptrdiff_t i) {
     const Sheet& sheet = set.sheets[i];
-    Sheet wide = Sheet::Zero(start + padded * step + 2 * radius, channels),
-          smooth(padded, channels);
-    kernels::signals().add_known(traces(sheet, 0, length), 1, traces(wide, radius, length));
-    kernels::get().convolve(
-        {taps.data(), int(taps.cols()) - 1, kBlock, 1, 1, false},
-        {&wide(start, 0), channels, padded / kBlock, wide.rows(), kBlock * step},
-        {smooth.data(), channels, padded / kBlock, padded, kBlock});
-    // Whatever the taps make of a missing row, or of one past the ends, is missing.
-    for (int r = 0, t = 0, last_missing = -1; r < rows; ++r) {
-      for (; t <= start + r * step + radius; ++t) {
-        if (t >= length || !known(sheet, t)) last_missing = t;
+    // The last block of a channel reads on into the next, for outputs that are dropped.
+    Eigen::VectorXf values(sheet.size() + kBlock * step);
+    kernels::signals().zero_missing(sheet.data(), sheet.size(), values.data());
+    values.tail(kBlock * step).setZero();
+    Sheet smooth(padded, channels);
+    kernels::get().convolve({taps.data(), int(taps.cols()) - 1, kBlock, 1, 1, false},
+                            {&values[top], channels, padded / kBlock, length, kBlock * step},
+                            {smooth.data(), channels, padded / kBlock, padded, kBlock});
+    // Whatever the taps make of a missing row is missing.
+    for (int r = 0, t = top, last_missing = -1; r < inner.size(); ++r) {
+      for (; t <= top + r * step + 2 * radius; ++t) {
+        if (!known(sheet, t)) last_missing = t;
       }
-      if (last_missing >= start + r * step - radius) smooth.row(r).setConstant(NAN);
+      if (last_missing >= top + r * step) smooth.row(r).setConstant(NAN);
     }
-    out.sheets[i] = smooth.topRows(rows);
+    out.sheets[i].setConstant(rows, channels, NAN);
+    out.sheets[i].middleRows(inner.first, inner.size()) = smooth.topRows(inner.size());
   });
   return out;
 }

@@ -92,7 +92,8 @@ Template Field::without(int trial) const {
   others.add(aligned_.sheets[trial], -aligned_.weights[trial]);
   Sheet& model = others.values;
   const Eigen::VectorXf& count = others.weights;
-  for (int c = 0; c < model.cols(); ++c) model.col(c).array() *= float(trust[c]) / count.array();
+  const Eigen::ArrayXf share = count.array().inverse();
+  for (int c = 0; c < model.cols(); ++c) model.col(c).array() *= float(trust[c]) * share;
 
   constexpr float kRounding = 1e-3f;
   int first = 0, last = -1;

@@ -16,6 +16,8 @@ struct Problem {
   double reach, spread;
   /// The variance of white noise that would disturb the timing as much as the real noise does.
   double noise;
+  /// From `prior_costs`, for that bound and deviation.
+  const Eigen::ArrayXf& prior;
 };
 
 struct Found {
@@ -27,6 +29,9 @@ struct Found {
 
 /// The spacing of the moves that `search` tries.
 inline double search_step(int knots) { return knots == 1 ? 0.5 : 1; }
+
+/// Minus the log probability of each move that `search` tries.
+Eigen::ArrayXf prior_costs(int knots, double reach, double spread);
 
 /// Tries every map with the knots of `map`, on a grid. A shift fits each channel's offset anew;
 /// other maps take the trial and the model as they are.

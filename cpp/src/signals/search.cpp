@@ -10,41 +10,37 @@ using Costs = Eigen::ArrayXf;
 
 /// The moves tried, from -half to half steps. A cost is minus a log probability.
 struct Moves {
-  double step;
-  int half;
+  Moves(int knots, double reach) : step(search_step(knots)), half(int(std::ceil(reach / step))) {}
 
   int size() const { return 2 * half + 1; }
   double operator[](double index) const { return (index - half) * step; }
+
+  double step;
+  int half;
 };
 
-/// Student's t, so that a few trials may lie far from the rest.
-Costs prior(const Moves& moves, double spread) {
-  constexpr float kFreedom = 8;
-  const float most = float(moves[moves.size() - 1] / spread);
-  return (kFreedom + 1) / 2 *
-         (1 + Costs::LinSpaced(moves.size(), -most, most).square() / kFreedom).log();
-}
-
-/// Fills `table` with a channel of the model, from its row `first` on. Its ends repeat.
-void tabulate(const Problem& p, int channel, int first, Costs& table) {
-  const auto values = p.model.values.col(channel).array();
-  const Eigen::Index size = table.size(), before = std::clamp<Eigen::Index>(-first, 0, size);
-  const Eigen::Index inside =
-      std::clamp<Eigen::Index>(values.size() - first - before, 0, size - before);
-  table.head(before) = values[0];
-  std::copy_n(values.data() + first + before, inside, table.data() + before);
-  table.tail(size - before - inside) = values[values.size() - 1];
+/// So many `rows` of the model, from `first` on. Its ends repeat.
+Sheet tabulate(const Problem& p, int first, int rows) {
+  const Sheet& values = p.model.values;
+  const int length = int(values.rows()), before = std::clamp(-first, 0, rows);
+  const int inside = std::clamp(length - first - before, 0, rows - before);
+  Sheet table(rows, values.cols());
+  for (int c = 0; c < values.cols(); ++c) {
+    const float* from = &values(0, c);
+    float* to = std::fill_n(&table(0, c), before, from[0]);
+    to = std::copy_n(from + first + before, inside, to);
+    std::fill_n(to, rows - before - inside, from[length - 1]);
+  }
+  return table;
 }
 
 /// The squared misfit under each whole move from -most to most, each channel's offset aside.
 Costs misfits(const Problem& p, int most) {
   const int size = whole_blocks(2 * most + 1), length = p.window.size();
-  Costs costs = Costs::Zero(size), table(length + size);
-  for (int c = 0; c < p.trial.cols(); ++c) {
-    tabulate(p, c, p.window.first - most, table);
-    kernels::signals().add_misfits(&p.trial(p.window.first, c), length, table.data(), size,
-                                   costs.data());
-  }
+  const Sheet table = tabulate(p, p.window.first - most, length + size);
+  Costs costs(size);
+  kernels::signals().misfits(traces(p.trial, p.window.first, length),
+                             traces(table, 0, length + size), size, costs.data());
   return costs;
 }
 
@@ -53,7 +49,7 @@ Costs shift_costs(const Problem& p, const Moves& moves) {
   const int most = (moves.half + 3) / 2;
   const Costs whole = misfits(p, most);
   const Cubic<float> halfway(0.5f);
-  Costs costs = prior(moves, p.spread);
+  Costs costs = p.prior;
   for (int k = 0; k < moves.size(); ++k) {
     const int place = 2 * most - moves.half + k;
     const float* near = &whole[place / 2];
@@ -70,12 +66,12 @@ std::vector<Costs> chain_costs(const Problem& p, const TimeMap& map, const Moves
   // Runs are summed in whole blocks, so the last needs one to spare.
   Eigen::ArrayXXf misfit =
       Eigen::ArrayXXf::Zero(size, p.window.size() + 1 + kernels::kBlock / size);
-  Costs table(p.window.size() + size);
+  const Sheet table = tabulate(p, p.window.first - moves.half, p.window.size() + size);
   for (int c = 0; c < p.trial.cols(); ++c) {
-    tabulate(p, c, p.window.first - moves.half, table);
     for (int r = 0; r < p.window.size(); ++r) {
       const float value = p.trial(p.window.first + r, c);
-      if (!std::isnan(value)) misfit.col(r) += (table.segment(r, size) - value).square();
+      if (!std::isnan(value))
+        misfit.col(r) += (table.col(c).segment(r, size).array() - value).square();
     }
   }
   misfit /= float(2 * p.noise);
@@ -92,7 +88,7 @@ std::vector<Costs> chain_costs(const Problem& p, const TimeMap& map, const Moves
       body(rise, first, count, segment.costs.col(k).segment(first, count));
     }
   };
-  const Costs usual = prior(moves, p.spread) / float(knots);
+  const Costs usual = p.prior / float(knots);
   std::vector<Costs> before(knots, Costs::Constant(size, INFINITY)), after = before;
   before[0] = usual;
   std::vector<std::ptrdiff_t> starts(p.window.size());
@@ -136,9 +132,16 @@ std::vector<Costs> chain_costs(const Problem& p, const TimeMap& map, const Moves
 
 }  // namespace
 
+Eigen::ArrayXf prior_costs(int knots, double reach, double spread) {
+  constexpr float kFreedom = 8;  // Student's t, so that a few trials may lie far from the rest.
+  const Moves moves(knots, reach);
+  const float most = float(moves[moves.size() - 1] / spread);
+  return (kFreedom + 1) / 2 *
+         (1 + Costs::LinSpaced(moves.size(), -most, most).square() / kFreedom).log();
+}
+
 Found search(const Problem& problem, const TimeMap& map) {
-  const double step = search_step(map.knots());
-  const Moves moves{step, int(std::ceil(problem.reach / step))};
+  const Moves moves(map.knots(), problem.reach);
   std::vector<int> path(map.knots());
   std::vector<Costs> costs;
   if (map.knots() > 1) {
@@ -157,7 +160,7 @@ Found search(const Problem& problem, const TimeMap& map) {
     const float mean = (odds * index).sum(), variance = (odds * (index - mean).square()).sum();
     found.mode.to[k] = map.from[k] + moves[path[k]];
     found.mean.to[k] = map.from[k] + moves[mean];
-    found.deviation = std::min(found.deviation, step * std::sqrt(variance));
+    found.deviation = std::min(found.deviation, moves.step * std::sqrt(variance));
   }
   return found;
 }

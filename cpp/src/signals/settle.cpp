@@ -112,6 +112,7 @@ Outcome settle(const Set& set, const Settings& settings, int rounds,
                std::vector<Estimate>& estimates, Job& job) {
   const double reach = settings.reach / set.step;
   std::vector<Trial> trials;
+  trials.reserve(set.size());
   for (int i = 0; i < set.size(); ++i) {
     trials.push_back({set.in_rows(estimates[i].map), set.sheets[i] / float(estimates[i].gain),
                       estimates[i].gain});
@@ -134,14 +135,16 @@ Outcome settle(const Set& set, const Settings& settings, int rounds,
 
     // Each trial aims at the mean of the others, which come to meet it.
     const double count = count_members(weights);
+    const Eigen::ArrayXf prior = prior_costs(knots, reach, spread);
     std::vector<TimeMap> before;
+    before.reserve(trials.size());
     for (const Trial& trial : trials) before.push_back(trial.map);
     job.parallel_for(set.size(), work * (8 + reach), [&](std::ptrdiff_t i) {
       if (set.weights[i] == 0) return void(trials[i].score = NAN);
       const Template model = field.without(int(i));
       const double noise =
           field.noise / set.weights[i] / std::min(1.0, trials[i].gain * trials[i].gain);
-      const Problem problem{trials[i].sheet, model, set.window, reach, spread, noise};
+      const Problem problem{trials[i].sheet, model, set.window, reach, spread, noise, prior};
       advance(trials[i], problem, field, settings.scale,
               weights[i] > 0 ? 1 - 1 / std::max(count, 2.0) : 1);
     });

@@ -61,11 +61,9 @@ inline void centre(Sheet& sheet, Span rows) {
   kernels::signals().centre(traces(sheet, 0, int(sheet.rows())), rows.first, rows.last);
 }
 
-inline float or_zero(float value) { return value == value ? value : 0; }
-
 /// With 0 in place of what is missing.
 inline Sheet zeroed(Sheet sheet) {
-  std::transform(sheet.data(), sheet.data() + sheet.size(), sheet.data(), or_zero);
+  kernels::signals().zero_missing(sheet.data(), sheet.size(), sheet.data());
   return sheet;
 }
 

@@ -29,7 +29,7 @@ constexpr int kManyChannels = 2;
 constexpr int kChunks = 4;
 
 /// Rows to a product: enough to outweigh its setup, and few enough to stay in cache.
-constexpr int kBatchRows = 256;
+constexpr int kBatchRows = 512;
 
 /// Writes from row `top` of `out`, for each row of a span: the channels at its earlier rows, then
 /// at itself.
@@ -42,14 +42,15 @@ void history(const Sheet& sheet, int order, int gap, Span rows, Eigen::MatrixXf&
   }
 }
 
-/// Weighted sums of the products of histories, and of their weights.
+/// Weighted sums of the products of histories, as a lower triangle, and of their weights.
 struct Moments {
   Eigen::MatrixXd products;
   double count = 0;
 
   void add(const Set& set, Span trials, int order, int gap, Span rows) {
-    const auto size = products.rows();
-    Eigen::MatrixXf past(trials.size() * rows.size(), size);
+    const int filled = trials.size() * rows.size(), padded = whole_blocks(filled);
+    Eigen::MatrixXf past(padded, products.rows());
+    past.bottomRows(padded - filled).setZero();
     for (int i = trials.first, top = 0; i < trials.last; ++i, top += rows.size()) {
       history(set.sheets[i], order, gap, rows, past, top);
       if (set.weights[i] < 1) past.middleRows(top, rows.size()) *= std::sqrt(set.weights[i]);
@@ -60,9 +61,7 @@ struct Moments {
         count += whole * set.weights[i];
       }
     }
-    Eigen::MatrixXf turned = left_factor(size, past.rows());
-    turned.topLeftCorner(size, past.rows()) = past.transpose();
-    products += product(turned, past).topRows(size).cast<double>();
+    kernels::signals().add_products(traces(std::as_const(past), 0, padded), products.data());
   }
 };
 
