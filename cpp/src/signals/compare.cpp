@@ -13,7 +13,8 @@ using Vector = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kMostUnknowns, 1>;
 using Square =
     Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMostUnknowns, kMostUnknowns>;
 
-/// The Gauss-Newton system of the knots' moves, and last of the gain.
+/// The Gauss-Newton system of the knots' moves, and last of the gain. Only its lower triangle
+/// counts.
 struct System {
   Square hessian;
   Vector gradient;
@@ -75,8 +76,15 @@ Agreement compare(const Problem& p, const TimeMap& map, bool scale) {
   const Samples s = gather(p, map);
   const int rows = int(s.seen.size());
   const float count = std::max(s.seen.sum(), 1.f);
-  const Eigen::ArrayXd none = Eigen::ArrayXd::Zero(channels);
-  Agreement found{none, none, none, Eigen::RowVectorXf(channels), 0, 0, 0, map};
+  using Totals = Eigen::ArrayXd;
+  Agreement found{Totals(channels),
+                  Totals(channels),
+                  Totals(channels),
+                  Eigen::RowVectorXf(channels),
+                  0,
+                  0,
+                  0,
+                  map};
   Eigen::MatrixX3f by_row = Eigen::MatrixX3f::Zero(rows, 3);
   auto steep = by_row.col(0), pull = by_row.col(1), lean = by_row.col(2);
   kernels::signals().sum_overlay(
@@ -89,17 +97,22 @@ Agreement compare(const Problem& p, const TimeMap& map, bool scale) {
   System system{Square::Zero(gain + 1, gain + 1), Vector::Zero(gain + 1)};
   Square& h = system.hessian;
   Eigen::MatrixXf basis = Eigen::MatrixXf::Zero(rows, gain);
-  for (int r = 0, k = 0; r < rows; ++r) {
-    if (s.seen[r] == 0) continue;
-    const int time = p.window.first + r;
-    while (k + 2 < knots && time >= map.from[k + 1]) ++k;
-    const double b = knots > 1 ? (time - map.from[k]) / (map.from[k + 1] - map.from[k]) : 0,
-                 a = 1 - b;
-    basis(r, k) = float(a), basis(r, k + 1) = float(b);
-    h(k, k) += a * a * steep[r], h(k + 1, k) += a * b * steep[r],
-        h(k + 1, k + 1) += b * b * steep[r];
-    system.gradient[k] += a * pull[r], system.gradient[k + 1] += b * pull[r];
-    if (scale) h(gain, k) += a * lean[r], h(gain, k + 1) += b * lean[r];
+  for (int k = 0, r = 0; r < rows; ++k) {  // A segment's rows pull on its two knots.
+    const double length = knots > 1 ? map.from[k + 1] - map.from[k] : INFINITY;
+    const double end = k + 2 < knots ? map.from[k + 1] : INFINITY;
+    Eigen::Matrix2d square = Eigen::Matrix2d::Zero();
+    Eigen::Vector2d pulls(0, 0), leans(0, 0);
+    for (; r < rows && p.window.first + r < end; ++r) {
+      if (s.seen[r] == 0) continue;
+      const double along = (p.window.first + r - map.from[k]) / length;
+      const Eigen::Vector2d share(1 - along, along);
+      basis(r, k) = float(share[0]), basis(r, k + 1) = float(share[1]);
+      square.noalias() += share * (share * steep[r]).transpose();
+      pulls += share * pull[r], leans += share * lean[r];
+    }
+    h.block<2, 2>(k, k) += square;
+    system.gradient.segment<2>(k) += pulls;
+    if (scale) h.row(gain).segment<2>(k) += leans;
   }
   Vector shares = Vector::Zero(gain + 1), sums(knots);
   for (int c = 0; c < channels; ++c) {  // Each channel's offset is free.
