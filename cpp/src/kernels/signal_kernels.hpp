@@ -57,8 +57,8 @@ struct SignalKernels {
   void (*centre)(const Traces<float>&, int first, int last);
   /// Copies values, with 0 for NaN. `out` may be `in`.
   void (*zero_missing)(const float* in, std::ptrdiff_t size, float* out);
-  /// The sum of the squares that are not NaN.
-  float (*energy)(const Traces<const float>&);
+  /// The sum of the products that are not NaN.
+  float (*dot)(const Traces<const float>&, const Traces<const float>&);
   /// sums += weight * in, where that is not NaN.
   void (*add_known)(const Traces<const float>& in, float weight, const Traces<float>& sums);
   /// Adds the product of channels i and j to out[i + j * channels], for i >= j. Their length is a

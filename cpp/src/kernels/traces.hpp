@@ -87,15 +87,15 @@ void zero_missing(const float* in, ptrdiff_t size, float* out) {
   for (ptrdiff_t i = 0; i < size; ++i) out[i] = or_zero(in[i]);
 }
 
-float energy(const Traces<const float>& traces) {
-  float sum = 0;
-  for (int c = 0; c < traces.channels; ++c) {
-    sum += sum_vectors(0, traces.length, [&](auto zeros, int at) {
-      const auto values = or_zero(load_like(zeros, traces.data + c * traces.stride + at));
-      return values * values;
-    });
-  }
-  return sum;
+float dot(const Traces<const float>& a, const Traces<const float>& b) {
+  return sum_vectors(0, a.length, [&](auto zeros, int at) {
+    auto sums = zeros;
+    for (int c = 0; c < a.channels; ++c) {
+      sums += or_zero(load_like(zeros, a.data + c * a.stride + at) *
+                      load_like(zeros, b.data + c * b.stride + at));
+    }
+    return sums;
+  });
 }
 
 void add_known(const Traces<const float>& in, float weight, const Traces<float>& sums) {

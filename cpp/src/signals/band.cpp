@@ -63,10 +63,14 @@ Band choose_band(const Set& set, int least_step, int most_step) {
       all.middleCols(k * channels, channels) += (shared == 1 || shared == 2 ? -1.f : 1.f) * slope;
     }
   }
-  const auto mean = [&](const auto& s) { return s.leftCols(channels).squaredNorm(); };
-  const auto noise = [&](const auto& s) {
-    return s.rightCols(s.cols() - channels).squaredNorm() / float(count - 1);
+  // The energy of so many of the sums, from the `first` on.
+  const auto energy = [&](const Sheet& s, int first, int sums) {
+    const kernels::Traces<const float> part{&s(0, first * channels), int(s.rows()), sums * channels,
+                                            s.rows()};
+    return kernels::signals().dot(part, part);
   };
+  const auto mean = [&](const Sheet& s) { return energy(s, 0, 1); };
+  const auto noise = [&](const Sheet& s) { return energy(s, 1, count - 1) / float(count - 1); };
 
   const double louder = std::max(1.0, set.size() / kFewTrials), rows = set.window.size();
   Sheet smooth = all, best = all;

@@ -39,11 +39,8 @@ Match match(const Sheet& trial, const Sheet& example, Span window, int reach) {
     return Span{std::max(window.first, lag), std::min(window.last, int(trial.rows()) + lag)};
   };
   for (int lag = -reach; lag <= reach; ++lag) {
-    const Span rows = overlap(lag);
-    for (int c = 0; c < trial.cols() && rows.size() > 0; ++c) {
-      const auto theirs = example.col(c).segment(rows.first - lag, rows.size());
-      products[reach + lag] += trial.col(c).segment(rows.first, rows.size()).dot(theirs);
-    }
+    if (const Span rows = overlap(lag); rows.size() > 0)
+      products[reach + lag] = dot(trial, example, rows, -lag);
   }
   const int top = int(std::max_element(products.begin(), products.end()) - products.begin());
   if (!(products[top] > 0)) return {};

@@ -30,8 +30,7 @@ double noise_along(const Sheet& slope, const std::vector<Sheet>& residuals,
     Sheet probe = -likeness * slope;
     probe.topRows(by) += slope.bottomRows(by),
         probe.bottomRows(rows - by) += slope.topRows(rows - by);
-    for (const Sheet& residual : residuals)
-      squares += std::pow(residual.cwiseProduct(probe).sum(), 2);
+    for (const Sheet& residual : residuals) squares += std::pow(dot(residual, probe, {0, rows}), 2);
     exposure += present.dot(probe.rowwise().squaredNorm());
   }
   return squares / exposure;

@@ -87,8 +87,7 @@ Set load(const Trials<T>& trials, Span read, Span window, Job& job) {
     }
     if (!std::isfinite(sheet.sum())) bridge(sheet, longest);
     centre(sheet, set.window);
-    const float energy =
-        kernels::signals().energy(traces(std::as_const(sheet), set.window.first, window.size()));
+    const float energy = dot(sheet, sheet, set.window);
     energies[i] = energy > 0 && std::isfinite(energy) ? energy : NAN;
     if (std::isnan(energies[i])) sheet.setConstant(NAN);
   });

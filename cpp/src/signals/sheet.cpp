@@ -32,9 +32,8 @@ Sheet sample(const Sheet& sheet, const TimeMap& map, Span rows) {
 }
 
 float turned_product(const Sheet& a, const Sheet& b, int turn) {
-  const auto rest = a.rows() - turn;
-  return a.topRows(turn).cwiseProduct(b.bottomRows(turn)).sum() +
-         a.bottomRows(rest).cwiseProduct(b.topRows(rest)).sum();
+  const int rows = int(a.rows());
+  return dot(a, b, {0, turn}, rows - turn) + dot(a, b, {turn, rows}, -turn);
 }
 
 void Sums::add(const Sheet& sheet, float weight, int first) {
