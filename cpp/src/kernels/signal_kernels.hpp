@@ -57,7 +57,7 @@ struct SignalKernels {
   void (*centre)(const Traces<float>&, int first, int last);
   /// Copies values, with 0 for NaN. `out` may be `in`.
   void (*zero_missing)(const float* in, std::ptrdiff_t size, float* out);
-  /// The sum of the products that are not NaN.
+  /// The sum of the products of their samples.
   float (*dot)(const Traces<const float>&, const Traces<const float>&);
   /// sums += weight * in, where that is not NaN.
   void (*add_known)(const Traces<const float>& in, float weight, const Traces<float>& sums);

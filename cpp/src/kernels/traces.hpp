@@ -88,14 +88,21 @@ void zero_missing(const float* in, ptrdiff_t size, float* out) {
 }
 
 float dot(const Traces<const float>& a, const Traces<const float>& b) {
-  return sum_vectors(0, a.length, [&](auto zeros, int at) {
-    auto sums = zeros;
-    for (int c = 0; c < a.channels; ++c) {
-      sums += or_zero(load_like(zeros, a.data + c * a.stride + at) *
-                      load_like(zeros, b.data + c * b.stride + at));
-    }
-    return sums;
-  });
+  const auto product = [&](auto zeros, int c, int at) {
+    return load_like(zeros, a.data + c * a.stride + at) *
+           load_like(zeros, b.data + c * b.stride + at);
+  };
+  const int whole = a.length / (2 * kLanes) * (2 * kLanes);
+  Floats even{}, odd{};
+  for (int c = 0; c < a.channels; ++c) {
+    for (int at = 0; at < whole; at += 2 * kLanes)
+      even += product(even, c, at), odd += product(odd, c, at + kLanes);
+  }
+  // The ends are taken across the channels, so that their lanes too are summed only once.
+  return sum_lanes(even + odd) + sum_vectors(whole, a.length, [&](auto sums, int at) {
+           for (int c = 0; c < a.channels; ++c) sums += product(sums, c, at);
+           return sums;
+         });
 }
 
 void add_known(const Traces<const float>& in, float weight, const Traces<float>& sums) {

@@ -85,9 +85,10 @@ Set load(const Trials<T>& trials, Span read, Span window, Job& job) {
         kernels::get().convert(source_of(row, read), *base, 1 / units[c], &sheet(0, c));
       }
     }
-    if (!std::isfinite(sheet.sum())) bridge(sheet, longest);
+    if (!std::isfinite(dot(sheet, sheet, {0, rows}))) bridge(sheet, longest);
     centre(sheet, set.window);
-    const float energy = dot(sheet, sheet, set.window);
+    const Sheet seen = zeroed(sheet.middleRows(set.window.first, window.size()));
+    const float energy = dot(seen, seen, {0, window.size()});
     energies[i] = energy > 0 && std::isfinite(energy) ? energy : NAN;
     if (std::isnan(energies[i])) sheet.setConstant(NAN);
   });

@@ -73,8 +73,7 @@ inline Sheet slope_of(const Sheet& sheet) {
   return zeroed(sheet.bottomRows(rows) - sheet.topRows(rows));
 }
 
-/// The sum of the products of some rows of `a`, and those of `b` that are `by` further on. Missing
-/// rows add nothing.
+/// The sum of the products of some rows of `a`, and those of `b` that are `by` further on.
 inline float dot(const Sheet& a, const Sheet& b, Span rows, int by = 0) {
   return kernels::signals().dot(traces(a, rows.first, rows.size()),
                                 traces(b, rows.first + by, rows.size()));
