@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 import pycongeal as pc
 from bench import planted, sensor, series
@@ -82,6 +83,27 @@ def test_a_slight_turn_or_zoom_is_not_taken_for_a_pattern():
         poses = planted.random_poses(2, shape, rng, shift=1, degrees=0.9, scale=0.015)
         frames = planted.render(scene, poses, shape) + rng.normal(0, 0.002, (2, *shape))
         assert error(pc.congeal(frames, model="similarity"), poses, shape) < 0.03
+
+
+def test_a_shift_by_a_fraction_of_a_pixel_is_not_taken_for_a_pattern():
+    shape = (200, 200)
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        poses = planted.random_poses(2, shape, rng, shift=0.25)
+        frames = planted.render(planted.texture((230, 230), rng, 3), poses, shape)
+        frames += rng.normal(0, 0.01, frames.shape)
+        assert error(pc.congeal(frames, model="translation"), poses, shape) < 0.03
+
+
+def test_saturated_beads_at_rest_are_no_overlay():
+    shape = (292, 332)
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        beads = cv2.GaussianBlur(1.0 * (rng.random(shape) < 3e-3), (0, 0), 0.8)
+        frames = rng.normal(9 + 1150 * beads, 2, (6, *shape)).clip(0, 255).astype(np.uint8)
+        # Masks rule out the search for an overlay, and these hide nothing.
+        plain = pc.congeal(frames, model="rigid", item_masks=np.ones(frames.shape, bool))
+        assert_allclose(pc.congeal(frames, model="rigid").scores, plain.scores, atol=1e-4)
 
 
 def test_align_many_mends_every_source():
