@@ -65,7 +65,8 @@ bool shift(const T* in, int length, Blend<T> weights, Range range, T factor, T* 
   const float poison = sum_vectors<T>(0, length, [=](auto zeros, int at) {
     const auto values = blend_at(zeros, weights, in + at);
     store(out + at, clamp(values, zeros + low, zeros + high) * factor);
-    return convert_lanes<Vector<float, sizeof zeros / sizeof(T)>>(values - values);
+    constexpr int kBytes = sizeof zeros;
+    return convert_lanes<Vector<float, kBytes / sizeof(T)>>(values - values);
   });
   return poison == 0;
 }
