@@ -63,10 +63,14 @@ Band choose_band(const Set& set, int least_step, int most_step) {
       all.middleCols(k * channels, channels) += (shared == 1 || shared == 2 ? -1.f : 1.f) * slope;
     }
   }
-  const auto mean = [&](const auto& s) { return s.leftCols(channels).squaredNorm(); };
-  const auto noise = [&](const auto& s) {
-    return s.rightCols(s.cols() - channels).squaredNorm() / float(count - 1);
+  // The energy of so many of the sums, from the `first` on.
+  const auto energy = [&](const Sheet& s, int first, int sums) {
+    const kernels::Traces<const float> part{&s(0, first * channels), int(s.rows()), sums * channels,
+                                            s.rows()};
+    return kernels::signals().dot(part, part);
   };
+  const auto mean = [&](const Sheet& s) { return energy(s, 0, 1); };
+  const auto noise = [&](const Sheet& s) { return energy(s, 1, count - 1) / float(count - 1); };
 
   const double louder = std::max(1.0, set.size() / kFewTrials), rows = set.window.size();
   Sheet smooth = all, best = all;
@@ -103,25 +107,29 @@ Set reduce(const Set& set, const Band& band, Job& job) {
           {first, first + (set.window.size() + step - 1) / step},
           set.origin + start,
           double(step)};
-  const int padded = whole_blocks(rows), length = set.rows(), channels = set.channels();
+  const int length = set.rows(), channels = set.channels();
+  // The rows whose taps are all in view. The others are missing.
+  const Span inner{(radius - start + step - 1) / step, (length - radius - start + step - 1) / step};
+  const int padded = whole_blocks(inner.size()), top = start + inner.first * step - radius;
   job.parallel_for(set.size(), double(length) * channels, [&](std::ptrdiff_t i) {
     const Sheet& sheet = set.sheets[i];
-    Sheet wide = Sheet::Zero(start + padded * step + 2 * radius, channels),
-          smooth(padded, channels);
-    for (int c = 0; c < channels; ++c)
-      std::transform(&sheet(0, c), &sheet(0, c) + length, &wide(radius, c), or_zero);
-    kernels::get().convolve(
-        {taps.data(), int(taps.cols()) - 1, kBlock, 1, 1, false},
-        {&wide(start, 0), channels, padded / kBlock, wide.rows(), kBlock * step},
-        {smooth.data(), channels, padded / kBlock, padded, kBlock});
-    // Whatever the taps make of a missing row, or of one past the ends, is missing.
-    for (int r = 0, t = 0, last_missing = -1; r < rows; ++r) {
-      for (; t <= start + r * step + radius; ++t) {
-        if (t >= length || !known(sheet, t)) last_missing = t;
+    // The last block of a channel reads on into the next, for outputs that are dropped.
+    Eigen::VectorXf values(sheet.size() + kBlock * step);
+    kernels::signals().zero_missing(sheet.data(), sheet.size(), values.data());
+    values.tail(kBlock * step).setZero();
+    Sheet smooth(padded, channels);
+    kernels::get().convolve({taps.data(), int(taps.cols()) - 1, kBlock, 1, 1, false},
+                            {&values[top], channels, padded / kBlock, length, kBlock * step},
+                            {smooth.data(), channels, padded / kBlock, padded, kBlock});
+    // Whatever the taps make of a missing row is missing.
+    for (int r = 0, t = top, last_missing = -1; r < inner.size(); ++r) {
+      for (; t <= top + r * step + 2 * radius; ++t) {
+        if (!known(sheet, t)) last_missing = t;
       }
-      if (last_missing >= start + r * step - radius) smooth.row(r).setConstant(NAN);
+      if (last_missing >= top + r * step) smooth.row(r).setConstant(NAN);
     }
-    out.sheets[i] = smooth.topRows(rows);
+    out.sheets[i].setConstant(rows, channels, NAN);
+    out.sheets[i].middleRows(inner.first, inner.size()) = smooth.topRows(inner.size());
   });
   return out;
 }

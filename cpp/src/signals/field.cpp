@@ -30,8 +30,7 @@ double noise_along(const Sheet& slope, const std::vector<Sheet>& residuals,
     Sheet probe = -likeness * slope;
     probe.topRows(by) += slope.bottomRows(by),
         probe.bottomRows(rows - by) += slope.topRows(rows - by);
-    for (const Sheet& residual : residuals)
-      squares += std::pow(residual.cwiseProduct(probe).sum(), 2);
+    for (const Sheet& residual : residuals) squares += std::pow(dot(residual, probe, {0, rows}), 2);
     exposure += present.dot(probe.rowwise().squaredNorm());
   }
   return squares / exposure;
@@ -92,7 +91,8 @@ Template Field::without(int trial) const {
   others.add(aligned_.sheets[trial], -aligned_.weights[trial]);
   Sheet& model = others.values;
   const Eigen::VectorXf& count = others.weights;
-  for (int c = 0; c < model.cols(); ++c) model.col(c).array() *= float(trust[c]) / count.array();
+  const Eigen::ArrayXf share = count.array().inverse();
+  for (int c = 0; c < model.cols(); ++c) model.col(c).array() *= float(trust[c]) * share;
 
   constexpr float kRounding = 1e-3f;
   int first = 0, last = -1;

@@ -4,8 +4,11 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
+#include "kernels/signal_kernels.hpp"
 #include "signals/time_map.hpp"
 
 namespace congeal::signals {
@@ -20,6 +23,13 @@ struct Span {
   int first, last;
   int size() const { return last - first; }
 };
+
+/// Some rows of a sheet, as the kernels want them.
+template <class Matrix>
+auto traces(Matrix& sheet, int first, int count) {
+  using Traces = kernels::Traces<std::remove_pointer_t<decltype(sheet.data())>>;
+  return Traces{sheet.data() + first, count, int(sheet.cols()), sheet.rows()};
+}
 
 /// The trials on one grid, whose row r is at time origin + r * step.
 struct Set {
@@ -47,13 +57,13 @@ struct Set {
 Sheet sample(const Sheet& sheet, const TimeMap& map, Span rows);
 
 /// Takes from each channel its mean over the known rows of a span.
-void centre(Sheet& sheet, Span rows);
-
-inline float or_zero(float value) { return value == value ? value : 0; }
+inline void centre(Sheet& sheet, Span rows) {
+  kernels::signals().centre(traces(sheet, 0, int(sheet.rows())), rows.first, rows.last);
+}
 
 /// With 0 in place of what is missing.
 inline Sheet zeroed(Sheet sheet) {
-  std::transform(sheet.data(), sheet.data() + sheet.size(), sheet.data(), or_zero);
+  kernels::signals().zero_missing(sheet.data(), sheet.size(), sheet.data());
   return sheet;
 }
 
@@ -61,6 +71,12 @@ inline Sheet zeroed(Sheet sheet) {
 inline Sheet slope_of(const Sheet& sheet) {
   const auto rows = sheet.rows() - 1;
   return zeroed(sheet.bottomRows(rows) - sheet.topRows(rows));
+}
+
+/// The sum of the products of some rows of `a`, and those of `b` that are `by` further on.
+inline float dot(const Sheet& a, const Sheet& b, Span rows, int by = 0) {
+  return kernels::signals().dot(traces(a, rows.first, rows.size()),
+                                traces(b, rows.first + by, rows.size()));
 }
 
 /// The sum of the products of two sheets, with the last `turn` rows of `b` moved to its start.
