@@ -6,20 +6,13 @@ namespace congeal {
 namespace {
 
 constexpr double kTolerance = 0.1;  // In a level's pixels.
-// The network takes about as long as a pass over this many pixels.
-constexpr double kNetworkPixels = 1e5;
 
 }  // namespace
 
 Cascade::Cascade(const Reference& reference, const Picture& moving, Method kind, const Matrix& pose)
     : method(kind), reference_(reference) {
-  const auto see = [&] {
-    for (Image& level : reference.features(moving, method, pose))
-      features_.emplace_back(std::move(level));
-  };
-  Job(reference.execution).both(method == Method::clkn ? kNetworkPixels : 0, see, [&] {
-    reference.coarse(method);
-  });
+  for (Image& level : reference.features(moving, method, pose))
+    features_.emplace_back(std::move(level));
 }
 
 Refined Cascade::fit(std::size_t k, Refined start, double tolerance) const {

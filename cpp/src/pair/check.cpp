@@ -5,9 +5,10 @@
 
 namespace congeal {
 
-Check polish(const Table& table, const Patches& grey, Refined& fit, double tolerance, Job& job) {
+Check polish(const Table& table, const Patches& grey, Refined& fit, double tolerance) {
   Buffer values(table.start(table.channels));
   grey.sample(table.samples, fit.pose, values.data());
+  Job job(kOneThread);
   // Half the difference is noise alone, and half the sum has as much of it.
   Table half(table.samples, table.family, table.channels, table.loss);
   const auto differentiate = [&](float sign) {

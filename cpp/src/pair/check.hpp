@@ -17,6 +17,6 @@ struct Check {
 /// Finishes the fit of the image whose grey levels are `grey`, and checks it. The last steps use
 /// the mean of the two images' gradients, where they overlap. That has half the noise of the
 /// table's own, and gives the right Hessian however little of the table is in view.
-Check polish(const Table& table, const Patches& grey, Refined& fit, double tolerance, Job& job);
+Check polish(const Table& table, const Patches& grey, Refined& fit, double tolerance);
 
 }  // namespace congeal

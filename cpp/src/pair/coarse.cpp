@@ -99,7 +99,7 @@ class Judge {
     const double to_beat =
         best.check ? merit(best.fit.agreement, best.check->constraint.weakest_signal) : -HUGE_VAL;
     if (merit(fit.agreement, 1) <= to_beat) return fit.pose;
-    const Check check = polish(table_, grey_, fit, kTolerance, job_);
+    const Check check = polish(table_, grey_, fit, kTolerance);
     if (merit(fit.agreement, check.constraint.weakest_signal) > to_beat)
       best = {fit, check, method};
     return fit.pose;

@@ -24,12 +24,12 @@ AlignResult align_to(const Reference& reference, const MaskedImage& input, const
                      Method method, const Rival& rival) {
   const Matrix start = reference.frame.place(input.image.grid, init);
   std::optional<Picture> picture;
-  Job(reference.execution)
-      .both(
-          2.0 * input.image.grid.size(), [&] { picture.emplace(input, reference.frame, start); },
-          [&] {
-            if (reference.picture().usable()) reference.intensity();
-          });
+  const auto prepare = [&] {
+    if (reference.picture().usable()) reference.intensity();
+  };
+  Job(reference.execution).both(2.0 * input.image.grid.size(), prepare, [&] {
+    picture.emplace(input, reference.frame, start);
+  });
   const Picture& moving = *picture;
   AlignResult result;
   result.status = Status::underconstrained;

@@ -33,7 +33,6 @@ AlignResult finish_pose(const Reference& reference, const Picture& moving, const
   std::vector<Tone> tones = moving.tones;
   Refined fit = coarse.fit;
   Patches grey;
-  Job job(reference.execution);
   double evidence = fit.agreement.evidence();
   const auto descend = [&](const Level& level) {
     fit.descent.adopt_into(tones);
@@ -43,11 +42,11 @@ AlignResult finish_pose(const Reference& reference, const Picture& moving, const
     evidence = std::max(evidence, fit.agreement.evidence());
   };
   for (std::size_t k = levels.size() > 1; k < levels.size(); ++k) descend(*levels[k]);
-  Check last = polish(levels.back()->table, grey, fit, kFineTolerance, job);
+  Check last = polish(levels.back()->table, grey, fit, kFineTolerance);
   if (last.error > kDenseError && levels.back()->samples.boxes().size() > 1 &&
       evidence > kBeyondChance) {
     descend(reference.dense());
-    last = polish(reference.dense().table, grey, fit, kFineTolerance, job);
+    last = polish(reference.dense().table, grey, fit, kFineTolerance);
   }
 
   // Noise and blur can hide at full resolution what the checked level shows plainly. There, an

@@ -41,9 +41,10 @@ int network_level(const Frame& frame, const Network& network) {
 
 }  // namespace
 
-Level::Level(Samples where, const Patches& features, const Family& family, Loss loss, Job& job)
+Level::Level(Samples where, const Patches& features, const Family& family, Loss loss)
     : samples(std::move(where)), table(samples, family, features.channels(), loss) {
   table.prior.setConstant(kPriorWidth * kPriorWidth);
+  Job job(kOneThread);
   table.assign(features, job);
 }
 
@@ -93,7 +94,6 @@ std::vector<Image> Reference::features(const Picture& of, Method method, const M
 const Levels& Reference::coarse(Method method) const {
   const bool learned = method == Method::clkn;
   return get(learned ? learned_ : contrast_, [&](Levels& levels) {
-    Job job(kOneThread);
     for (Image& own : features(picture(), method, Matrix::Identity())) {
       const int k = int(levels.size()), level = input_level(method, k);
       // With a mask, only the box around it.
@@ -101,7 +101,7 @@ const Levels& Reference::coarse(Method method) const {
       Samples samples(level, frame.pixel(level) * (learned ? network.stride(k) : 1),
                       Image(box, 0, false));
       levels.push_back(std::make_unique<Level>(std::move(samples), Patches(std::move(own)), family,
-                                               Loss{!learned, HUGE_VAL, kFeatureRedundancy}, job));
+                                               Loss{!learned, HUGE_VAL, kFeatureRedundancy}));
     }
   });
 }
@@ -115,16 +115,14 @@ std::unique_ptr<const Level> Reference::below(const Level& coarser, double boost
   // Under a richer model the bias varies over the image, and cancels by itself.
   if (family.model() <= Model::rigid) samples.stagger();
   const Patches features = picture().intensity(samples, Matrix::Identity(), picture().tones);
-  Job job(execution);
-  return std::make_unique<Level>(std::move(samples), features, family, coarser.table.loss, job);
+  return std::make_unique<Level>(std::move(samples), features, family, coarser.table.loss);
 }
 
 const Levels& Reference::intensity() const {
   return get(intensity_, [&](Levels& levels) {
     Samples samples(checked, frame.pixel(checked), frame.wanted(checked));
     const Patches features = picture().intensity(samples, Matrix::Identity(), picture().tones);
-    Job job(kOneThread);
-    levels.push_back(std::make_unique<Level>(std::move(samples), features, family, kGreyLoss, job));
+    levels.push_back(std::make_unique<Level>(std::move(samples), features, family, kGreyLoss));
     for (int level = checked; level > 0; --level) levels.push_back(below(*levels.back(), 1));
   });
 }

@@ -14,7 +14,7 @@ struct Level {
   Samples samples;
   Table table;
 
-  Level(Samples where, const Patches& features, const Family& family, Loss loss, Job& job);
+  Level(Samples where, const Patches& features, const Family& family, Loss loss);
 };
 using Levels = std::vector<std::unique_ptr<const Level>>;
 
