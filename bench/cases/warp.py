@@ -1,4 +1,6 @@
-"""Linear `warp` against cv2.warpAffine in 2-D, and scipy.ndimage.affine_transform in 3-D."""
+"""`warp` against cv2.warpAffine in 2-D, and scipy.ndimage.affine_transform in 3-D."""
+
+from functools import partial
 
 import cv2
 import numpy as np
@@ -19,23 +21,24 @@ def problems(shape, dtype, degrees, channels=()):
     return make
 
 
-def with_ours(problem, threads):
-    return pc.warp(*problem, workers=threads)
+def with_ours(problem, threads, order=1):
+    return pc.warp(*problem, order=order, workers=threads)
 
 
-def with_opencv(problem, threads):
+def with_opencv(problem, threads, order=1):
     image, transform = problem
     cv2.setNumThreads(threads)
-    return cv2.warpAffine(image, transform.to_opencv()[:2], image.shape[1::-1])
+    flags = {0: cv2.INTER_NEAREST, 1: cv2.INTER_LINEAR}[order]
+    return cv2.warpAffine(image, transform.to_opencv()[:2], image.shape[1::-1], flags=flags)
 
 
-def with_scipy(problem, _threads):
+def with_scipy(problem, _threads, order=1):
     image, transform = problem
     if image.ndim > transform.ndim:
         return np.stack(
             [with_scipy((plane, transform), 1) for plane in np.moveaxis(image, -1, 0)], -1
         )
-    return ndimage.affine_transform(image, transform.inverse.matrix, order=1)
+    return ndimage.affine_transform(image, transform.inverse.matrix, order=order)
 
 
 def difference(inputs, outputs):
@@ -43,6 +46,19 @@ def difference(inputs, outputs):
     middle = tuple(slice(n // 4, -n // 4) for n in image.shape[: transform.ndim])
     worst = np.abs(found[middle].astype(float) - with_scipy(inputs[0], 1)[middle]).max()
     return f"within {worst:.1g} of SciPy"
+
+
+def agreement(inputs, outputs):
+    middle = tuple(slice(n // 4, -n // 4) for n in outputs[0].shape)
+    return f"{(outputs[0] == with_scipy(inputs[0], 1, 0))[middle].mean():.2%} as SciPy's"
+
+
+def nearest(shape, dtype, **peer):
+    calls = {
+        name: partial(call, order=0) for name, call in {"pycongeal": with_ours, **peer}.items()
+    }
+    name = f"{' x '.join(map(str, shape))} {dtype}, +-10 degrees, nearest"
+    return Case(name, problems(shape, dtype, 10), calls, agreement, timed=2)
 
 
 def cases():
@@ -56,3 +72,6 @@ def cases():
         deep = {"pycongeal": with_ours, "SciPy": with_scipy}
         name = f"160 x 192 x 160 {dtype}, +-10 degrees"
         yield Case(name, problems((160, 192, 160), dtype, 10), deep, difference, timed=2)
+    yield nearest((1000, 1000), "uint8", OpenCV=with_opencv)
+    yield nearest((1000, 1000), "int32", OpenCV=with_opencv)
+    yield nearest((160, 192, 160), "int32", SciPy=with_scipy)
