@@ -65,9 +65,7 @@ template <int Channels>
 void mix_colours(const Sampler<float, 2>& strip, const Row<float>& row) {
 #ifdef __GNUC__
   using Colour = Vector<float, 4>;
-  const auto mix = [](Colour a, Colour b, float t) {  // As Sampler::mix.
-    return t < 1 ? (t > 0 ? a + t * (b - a) : a) : b;
-  };
+  const auto mix = [&](Colour a, Colour b, float t) { return strip.mix(a, b, all<Colour>(t)); };
   const ptrdiff_t below = strip.next(1);
   for (int k = 0, i = row.first; k < row.count; ++k, ++i) {
     const auto along = [&](const float* left) {

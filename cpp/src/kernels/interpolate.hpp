@@ -45,7 +45,8 @@ struct Sampler : Surroundings {
   }
 
   // A neighbour of weight 0 is left out, so that whole-pixel shifts are exact and spread no NaN.
-  static Reals mix(Reals a, Reals b, Reals t) {
+  template <class V>
+  static V mix(V a, V b, V t) {
     if constexpr (std::is_integral_v<T>) return a + t * (b - a);
     return t < 1 ? (t > 0 ? a + t * (b - a) : a) : b;
   }
