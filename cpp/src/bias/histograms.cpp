@@ -15,8 +15,16 @@ constexpr float kEmpty = 1e-12f;
 const Eigen::Array4f kConstant(1 / 6.f, 4 / 6.f, 1 / 6.f, 0), kLinear(-0.5f, 0, 0.5f, 0),
     kSquare(0.5f, -1, 0.5f, 0), kCube(-1 / 6.f, 0.5f, -0.5f, 1 / 6.f);
 
-Eigen::Array4f spline(float t) { return kConstant + t * (kLinear + t * (kSquare + t * kCube)); }
-Eigen::Array4f spline_slope(float t) { return kLinear + 2 * t * kSquare + 3 * t * t * kCube; }
+// Scalars are spread first: Clang passes those of a long expression through memory, at 3 times the
+// cost.
+Eigen::Array4f spread(float value) { return Eigen::Array4f::Constant(value); }
+Eigen::Array4f spline(float part) {
+  const Eigen::Array4f t = spread(part);
+  return kConstant + t * (kLinear + t * (kSquare + t * kCube));
+}
+Eigen::Array4f spline_slope(float t) {
+  return kLinear + spread(2 * t) * kSquare + spread(3 * t * t) * kCube;
+}
 
 }  // namespace
 

@@ -16,7 +16,7 @@ constexpr double kMostSamples = 1 << 15;
 // in any case if it does by the second: a few runs can hold all the evidence.
 constexpr double kWorthwhile = 0.003, kObvious = 0.25;
 // So it is if it leaves less than this share of the plain sum of squares.
-constexpr float kPlainlyLess = 0.4f;
+constexpr float kPlainlyLess = 0.22f;
 // Neighbouring samples share their noise, so errors are taken from the sums of runs of this many.
 constexpr int kRun = 16;
 

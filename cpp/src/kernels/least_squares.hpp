@@ -73,24 +73,23 @@ void gram(const Columns& columns, const float* weight, int size, double* out) {
   }
 }
 
-// The last two columns are not read: they are the mean and ones, and memory is what limits this.
+// The last column, of ones, is not read: memory is what limits this.
 void project(const Residual& residual, const Columns& columns, int size, double* out) {
-  with_constant<kMostColumns - 2>(columns.count - 2, [&](auto count) {
+  with_constant<kMostColumns - 1>(columns.count - 1, [&](auto count) {
     const Residual at = residual;
-    Floats gain{}, offset{}, information{}, misfit{};
+    Floats offset{}, information{}, misfit{};
     const auto influence = [&](int i) {
-      const Floats mean = load(at.mean + i),
-                   raw = load(at.samples + i) - at.gain * mean - at.offset;
+      const Floats raw = load(at.samples + i) - at.gain * load(at.mean + i) - at.offset;
       const Floats r = raw == raw ? raw : 0, weight = raw == raw ? load(at.weight + i) : 0;
       const Floats squared = weight * r * r, u = weight / (1 + at.softness * squared);
-      gain += u * r * (raw == raw ? mean : 0), offset += u * r;
+      offset += u * r;
       information += u * load(at.energy + i);
       misfit += u * load(at.energy + i) * squared;
       return u * r;
     };
     dot_columns<count()>(columns, size, influence, out);
     out += count();
-    const Floats sums[] = {gain, offset, information, misfit};
+    const Floats sums[] = {offset, information, misfit};
     for (const Floats& sum : sums) *out++ = sum_lanes(sum);
   });
 }
