@@ -43,7 +43,7 @@ constexpr double kLeastSignal = 0.5, kLeastConditioning = 0.1;
 // About the origin, with a rim for the gradients.
 Samples ball(int side, int dims) {
   const Shape shape{dims == 3 ? side + 2 : 1, side + 2, side + 2};
-  const Point middle = (to_point(shape) - Point::Ones()) / 2;
+  const Point middle = middle_of(shape);
   Image inside({shape, translation(-middle)}, 1, false);
   float* value = inside.channel(0);
   for (int z = 0; z < shape[0]; ++z) {

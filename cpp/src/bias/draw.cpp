@@ -13,7 +13,7 @@ constexpr double kMostNodes = 192;
 
 // A lattice along the frame's axes that holds `pixels`, with nodes about a unit apart.
 Lattice canvas_for(const Lattice& pixels) {
-  const Point half = (to_point(pixels.shape) - Point::Ones()) / 2;
+  const Point half = middle_of(pixels.shape);
   // The slack keeps the outermost pixels in view, whatever the rounding.
   const Point reach = 1.001 * pixels.frame_from_index.topLeftCorner<3, 3>().cwiseAbs() * half;
   const Point steps = (2 * reach).array().ceil().min(kMostNodes);

@@ -149,7 +149,7 @@ Layer make_layer(const ImageView& image, const Transform& transform, const Cells
   for (int y = 0; y < rows; ++y) deepen(&layer.depth[y * cols], cols, 1);
   for (int x = 0; x < cols; ++x) deepen(&layer.depth[x], rows, cols);
   layer.greatest_depth = *std::max_element(layer.depth.begin(), layer.depth.end());
-  const Point centre = (to_point(image.grid.shape) - Point::Ones()) / 2;
+  const Point centre = middle_of(image.grid.shape);
   layer.centred_from_cell = scaling(Point::Constant(1 / (centre.norm() + 0.5))) *
                             translation(-centre) * to_matrix(transform).inverse() *
                             translation(-(side + 1) / 2.0 * Point(0, 1, 1)) *

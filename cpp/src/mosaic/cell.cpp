@@ -47,7 +47,7 @@ struct Cell::Step {
 Cell::Cell(const Sheet& source, int source_level, const Box& box, const Sheet& target,
            int target_level, const Matrix& target_from_source)
     : lattice_(source.lattice(source_level).crop(box)),
-      centre_((to_point(box.shape) - Point::Ones()) / 2),
+      centre_(middle_of(box.shape)),
       moving_(smooth(target, target_level,
                      {box.shape, target_from_source * lattice_.frame_from_index}, kRoomToMove)) {
   const Image part = smooth(source, source_level, lattice_, 2);

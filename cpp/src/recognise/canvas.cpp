@@ -85,7 +85,7 @@ Matrix standardise_moments(const Image& ink) {
 
 Matrix picture_from_index(const Shape& shape) {
   const double unit = 2.0 / std::max(shape[1], shape[2]);
-  return scaling({1, unit, unit}) * translation((Point::Ones() - to_point(shape)) / 2);
+  return scaling({1, unit, unit}) * translation(-middle_of(shape));
 }
 
 const Lattice& canvas() {
